@@ -1,0 +1,21 @@
+package core
+
+// icebergScalar follows "32-bit Hash Requirements" in the Iceberg table spec.
+func icebergScalar(t *dataType, v *Value) (uint32, error) {
+	switch t.kind {
+	case kindString, kindBinary:
+		return standardMurmur3(asBytes(v.text)), nil
+	case kindDecimal:
+		d, err := parseDecimal(v.text, t)
+		var buf [16]byte
+		return standardMurmur3(d.shortestBytes(&buf)), err
+	case kindTime:
+		return murmur3Long(0, uint64(v.num/1000)), nil
+	default:
+		return murmur3Long(0, uint64(v.num)), nil
+	}
+}
+
+func standardMurmur3(data []byte) uint32 {
+	return murmur3Finish(murmur3Blocks(0, data)^murmur3Scramble(tail(data)), len(data))
+}

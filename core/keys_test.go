@@ -1,0 +1,202 @@
+package core_test
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/keyplace/keyplace/core"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // -rapid.seed overrides it
+	m.Run()
+}
+
+// A sample is one value in its typed and wire forms.
+type sample struct {
+	ddl        string
+	value      core.Value
+	text, json string
+}
+
+func quoted(text string) string {
+	encoded, _ := json.Marshal(text)
+	return string(encoded)
+}
+
+func drawScalar(t *rapid.T) sample {
+	when := time.UnixMicro(rapid.Int64Range(-6e16, 25e16).Draw(t, "micros")).In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "zone")))
+	n, f, s := rapid.Int64().Draw(t, "int"), rapid.Float64().Draw(t, "float"), rapid.String().Draw(t, "string")
+	bare := func(ddl string, v core.Value, text string) sample { return sample{ddl, v, text, text} }
+	text := func(ddl string, v core.Value, text string) sample { return sample{ddl, v, text, quoted(text)} }
+	return rapid.SampledFrom([]sample{
+		bare("boolean", core.Bool(n > 0), fmt.Sprint(n > 0)),
+		bare("smallint", core.Int(int64(int16(n))), fmt.Sprint(int16(n))),
+		bare("bigint", core.Int(n), fmt.Sprint(n)),
+		bare("double", core.Float(f), fmt.Sprint(f)),
+		bare("decimal(25,2)", core.Decimal(fmt.Sprintf("%de-3", n)), big.NewRat(n, 1000).FloatString(2)),
+		text("string", core.String(s), s),
+		text("date", core.Date(when), when.Format(time.DateOnly)),
+		text("timestamp", core.Timestamp(when), when.Format(time.RFC3339Nano)),
+		text("timestamp_ntz", core.TimestampNTZ(when), when.Format("2006-01-02 15:04:05.999999")),
+	}).Draw(t, "sample")
+}
+
+func drawType(t *rapid.T, depth int) sample {
+	switch shape := rapid.IntRange(0, 3).Draw(t, "shape"); {
+	case shape == 1:
+		return sample{ddl: drawScalar(t).ddl, json: "null"}
+	case shape == 2 && depth > 0:
+		e := drawType(t, depth-1)
+		return sample{ddl: "array<" + e.ddl + ">", value: core.Array(e.value, core.Null(), e.value), json: "[" + e.json + ",null, " + e.json + "]"}
+	case shape == 3 && depth > 0:
+		fields := drawColumns(t, depth-1, ":")
+		return sample{ddl: "struct<" + fields.ddl + ">", value: core.Struct(fields.values...), json: fields.json}
+	default:
+		return drawScalar(t)
+	}
+}
+
+type row struct {
+	ddl, json string
+	values    []core.Value
+}
+
+func drawColumns(t *rapid.T, depth int, afterName string) (r row) {
+	var ddl []string
+	members := []string{`"other":[{"a":1}]`}
+	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"id", "ID", "date", "`a b`"}), 1, 3, rapid.ID).Draw(t, "names") {
+		s := drawType(t, depth)
+		ddl, r.values = append(ddl, name+afterName+s.ddl), append(r.values, s.value)
+		members = append(members, quoted(strings.Trim(name, "`"))+": "+s.json)
+	}
+	r.ddl, r.json = strings.Join(ddl, ","), "{"+strings.Join(rapid.Permutation(members).Draw(t, "order"), ",")+"}"
+	return r
+}
+
+func wantSameHash(t *rapid.T, notation string, key []byte, values ...core.Value) {
+	scheme := core.MustParse(notation)
+	typed, typedErr := scheme.HashValues(values...)
+	wire, wireErr := scheme.Hash(key)
+	if typed != wire || typedErr != nil || wireErr != nil {
+		t.Fatalf("%s: key %q hashes to %d, %v; its values to %d, %v", scheme, key, wire, wireErr, typed, typedErr)
+	}
+}
+
+func TestWireAndTypedFormsAgree(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScalar(t)
+		wantSameHash(t, "spark:"+s.ddl, []byte(s.text), s.value)
+
+		r := drawColumns(t, 2, " ")
+		wantSameHash(t, "spark/json:"+r.ddl, []byte(r.json), r.values...)
+		wantSameHash(t, "spark/json:"+r.ddl, []byte(`{"payload":`+r.json+`,"schema":{}}`), r.values...)
+
+		bits := rapid.Uint64().Draw(t, "bits")
+		key := binary.BigEndian.AppendUint64(nil, bits)
+		wantSameHash(t, "hive-bucket-v2/bigendian:smallint", key[6:], core.Int(int64(int16(bits))))
+		wantSameHash(t, "iceberg/bigendian:int", key[4:], core.Int(int64(int32(bits))))
+		wantSameHash(t, "spark-rdd/bigendian:bigint", key, core.Int(int64(bits)))
+		wantSameHash(t, "spark/bigendian:float", key[:4], core.Float(float64(math.Float32frombits(uint32(bits>>32)))))
+		wantSameHash(t, "hive-bucket-v1/bigendian:double", key, core.Float(math.Float64frombits(bits)))
+	})
+}
+
+func TestKeysThatDoNotDecode(t *testing.T) {
+	for _, tc := range [][3]string{
+		{"spark:bigint", "", "not a valid bigint"},
+		{"spark:bigint", "9223372036854775808", "not a valid bigint"},
+		{"spark:tinyint", "128", "out of range for tinyint"},
+		{"spark:decimal(3,2)", "9.995", "out of range"},
+		{"spark:timestamp", "2024-02-29 12:00:00", "Z or an offset"},
+		{"spark:timestamp_ntz", "2024-02-29 12:00:00Z", "no zone"},
+		{"spark:varchar(2)", "abc", "too long"},
+		{"spark:int,int", "1", "holds one plain value"},
+		{"spark:bigint", strings.Repeat("0", 65537), "over the limit of 65536"},
+		{"spark-rdd", "\xff", "not UTF-8"},
+		{"hive-bucket-v1:date", "1582-10-04", "before 1582-10-15"},
+		{"spark/bigendian:bigint", "1234", "has 4 bytes"},
+		{"spark/json:id int", `{"ID":1}`, `"id": the field is missing`},
+		{"spark/json:id int", `{"id":1,"id":1}`, "repeated"},
+		{"spark/json:id int", `{"id":"1"}`, "got JSON string, want int"},
+		{"spark/json:id int", `{"id":1.0}`, "not a valid int"},
+		{"spark/json:id int", `{"id":1} {}`, "text follows"},
+		{"spark/json:id int", `{"id":1} tru`, "text follows"},
+		{"spark/json:id int", `{"id":1,}`, "field name"},
+		{"spark/json:id int", `1`, "not a JSON object"},
+		{"spark/json:id int", `{"payload":{"id":1}}`, "missing"},
+		{"spark/json:id date", `{"id":19782}`, "got JSON number"},
+		{"spark/json:id string", `{"id":"\ud800"}`, "surrogate"},
+		{"spark/json:id string", "{\"id\":\"\xff\"}", "not UTF-8"},
+		{"spark/json:id decimal(9,2)", `{"schema":{},"payload":{"id":"1234"}}`, "decimal.format"},
+		{"iceberg/json:id int", `{"id":null}`, "no Iceberg bucket"},
+	} {
+		if _, err := core.MustParse(tc[0]).Partition([]byte(tc[1]), 12); err == nil || !strings.Contains(err.Error(), tc[2]) {
+			t.Errorf("%s on %.30q gave %v, want %q", tc[0], tc[1], err, tc[2])
+		}
+	}
+}
+
+func TestValuesThatDoNotFit(t *testing.T) {
+	for i, tc := range []struct {
+		scheme string
+		value  core.Value
+		want   string
+	}{
+		{"java", core.Int(1), "hashes bytes"},
+		{"spark:int,int", core.Int(1), "1 values for 2 columns"},
+		{"spark:id int", core.String("1"), `"id": got a string value, want int`},
+		{"spark:float", core.Float(1e39), "out of range"},
+		{"spark:timestamp", core.Timestamp(time.Unix(1<<58, 0)), "out of range"},
+		{"spark:timestamp", core.TimestampNTZ(time.Unix(0, 0)), "want timestamp"},
+		{"spark:time(3)", core.TimeOfDay(time.Microsecond), "too precise"},
+		{"spark:interval year", core.Months(13), "too precise"},
+		{"spark:interval day", core.Duration(time.Hour), "too precise"},
+		{"spark:struct<int,int>", core.Struct(core.Null()), "1 values for struct"},
+	} {
+		if _, err := core.MustParse(tc.scheme).PartitionValues(12, tc.value); err == nil || !strings.Contains(err.Error(), tc.want) {
+			t.Errorf("case %d gave %v, want %q", i, err, tc.want)
+		}
+	}
+}
+
+func FuzzDecoders(f *testing.F) {
+	var schemes []core.Scheme
+	for _, notation := range []string{
+		"spark:boolean", "spark:int", "spark:float", "spark:decimal(38,10)", "hive-bucket-v1:decimal(9,2)", "spark:char(5)", "spark:date",
+		"spark:timestamp", "spark:time", "spark:interval day to second", "spark:interval year to month", "spark/bigendian:double",
+	} {
+		schemes = append(schemes, core.MustParse(notation))
+	}
+	object := core.MustParse("spark/json:a string,b array<struct<c:binary>>")
+	decimal := core.MustParse("iceberg:decimal(38,10)")
+	for _, seed := range []string{"-1.5e3", "2024-2-29T1:2:3.4+05:30", "1 02:03:04", `{"a":"\u00e9","b":[{"c":"AA=="}]}`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, key []byte) {
+		for _, scheme := range schemes {
+			if p, err := scheme.Partition(key, 7); (err == nil) != (p >= 0 && p < 7) {
+				t.Errorf("%s put %q in partition %d, %v", scheme, key, p, err)
+			}
+		}
+		if _, err := object.Hash(key); err == nil && key != nil && !json.Valid(key) {
+			t.Errorf("took %q for JSON", key)
+		}
+		if hash, err := decimal.Hash(key); err == nil {
+			exact, _ := new(big.Rat).SetString(strings.TrimFunc(string(key), func(r rune) bool { return r <= ' ' }))
+			if want, _ := decimal.HashValues(core.Decimal(exact.FloatString(10))); hash != want {
+				t.Errorf("%s rounds otherwise than math/big", strconv.Quote(string(key)))
+			}
+		}
+	})
+}

@@ -1,0 +1,60 @@
+package core
+
+import "encoding/binary"
+
+const (
+	murmur2Seed = 0x9747b28c
+	murmur2M    = 0x5bd1e995
+)
+
+// murmur2 is Kafka's Utils.murmur2.
+func murmur2(key []byte) uint32 {
+	hash := murmur2Seed ^ uint32(len(key))
+	rest := key
+	for ; len(rest) >= 8; rest = rest[8:] {
+		hash = murmur2Round(hash, binary.LittleEndian.Uint32(rest))
+		hash = murmur2Round(hash, binary.LittleEndian.Uint32(rest[4:]))
+	}
+	if len(rest) >= 4 {
+		hash = murmur2Round(hash, binary.LittleEndian.Uint32(rest))
+	}
+	hash = (hash ^ tail(key)) * [4]uint32{1, murmur2M, murmur2M, murmur2M}[len(key)&3]
+	hash = (hash ^ hash>>13) * murmur2M
+	return hash ^ hash>>15
+}
+
+func murmur2Round(hash, block uint32) uint32 {
+	block *= murmur2M
+	return hash*murmur2M ^ (block^block>>24)*murmur2M
+}
+
+// tail returns the bytes after key's last whole block, little-endian. Keys of
+// four bytes or more take no branch on how many there are.
+func tail(key []byte) (word uint32) {
+	if n := len(key); n >= 4 {
+		return uint32(uint64(binary.LittleEndian.Uint32(key[n-4:])) << (8 * (n & 3)) >> 32)
+	}
+	for i, b := range key {
+		word |= uint32(b) << (8 * i)
+	}
+	return word
+}
+
+// kafkaJSMurmur2 keeps the two slips of KafkaJS 1: products lose their low
+// bits in a float64, and a tail is first mixed as one more zero-padded block.
+func kafkaJSMurmur2(key []byte) uint32 {
+	times := func(x uint32) uint32 { return uint32(int64(float64(int32(x)) * murmur2M)) }
+	round := func(hash, block uint32) uint32 {
+		block = times(block)
+		return times(hash) ^ times(block^block>>24)
+	}
+	hash := murmur2Seed ^ uint32(len(key))
+	for rest := key; len(rest) >= 4; rest = rest[4:] {
+		hash = round(hash, binary.LittleEndian.Uint32(rest))
+	}
+	if len(key)%4 != 0 {
+		hash = times(round(hash, tail(key)) ^ tail(key))
+	}
+	hash = times(hash ^ hash>>13)
+	return hash ^ hash>>15
+}

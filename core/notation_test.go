@@ -1,0 +1,104 @@
+package core_test
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/keyplace/keyplace/core"
+)
+
+var canonical = map[string]string{
+	"JAVA":                            "java",
+	" java/text @ 012 ":               "java@12",
+	"librdkafka-MURMUR2_random":       "librdkafka-murmur2_random",
+	"spark/TEXT:LONG":                 "spark:bigint",
+	"spark:String":                    "spark:string",
+	"spark:numeric, dec(5)":           "spark:decimal(10,0),decimal(5,0)",
+	"spark:Id: Integer":               "spark:Id int",
+	"spark:date date, time time(6)":   "spark:date date,time time",
+	"spark:interval int":              "spark:interval int",
+	"spark:INTERVAL day TO minute":    "spark:interval day to minute",
+	"spark:i interval year":           "spark:i interval year",
+	"spark/json:`a@b``c` byte@3":      "spark/json:`a@b``c` tinyint@3",
+	"spark:`x@1` int":                 "spark:`x@1` int",
+	"spark:struct<a int, b:real>":     "spark:struct<a:int,b:float>",
+	"spark:array< array< short > >":   "spark:array<array<smallint>>",
+	"iceberg/BigEndian:timestamp_ltz": "",
+}
+
+func TestCanonicalForm(t *testing.T) {
+	for notation, want := range canonical {
+		if got, err := core.Parse(notation); got.String() != want {
+			t.Errorf("Parse(%q) = %q, %v; want %q", notation, got, err, want)
+		}
+	}
+}
+
+func TestParseNamesThePartAndTheChoices(t *testing.T) {
+	for notation, want := range map[string]string{
+		"":                                `unknown name "": choose from java, sarama,`,
+		"murmur3":                         `unknown name "murmur3": choose from java,`,
+		"spark/xml":                       `unknown encoding "xml": choose from text, bigendian, json`,
+		"spark:uuid":                      `unknown type "uuid": choose from boolean, tinyint,`,
+		"spark:":                          `unknown type ""`,
+		"spark:int,":                      `unknown type ""`,
+		"spark:a int not null":            `unexpected "not"`,
+		"spark:array<int":                 `want ">"`,
+		"spark:array<int,int>":            "one element type",
+		"spark:a int,a int":               "named twice",
+		"spark:map<int,int>":              "a map has no hash",
+		"spark:string collate UTF8_LCASE": "collated",
+		"spark:decimal(39,0)":             "1 to 38 digits",
+		"spark:decimal(2,3)":              "1 to 38 digits",
+		"spark:char":                      "need a width",
+		"spark:char(256)":                 "limit is 255",
+		"spark:time(9)":                   "from 0 to 6",
+		"spark:interval month to day":     "units lie within",
+		"spark/json:bigint":               "by name",
+		"spark/json:a array<struct<int>>": "by name",
+		"spark/bigendian:string":          "choose from smallint",
+		"java:bigint":                     "takes no columns",
+		"java/json":                       "takes no columns or encoding",
+		"java@0":                          `count "0" is not a number from 1`,
+		"java@-1":                         `count "-1"`,
+		"java@2147483648":                 `count "2147483648"`,
+		"iceberg:int,int":                 "takes one column",
+		"iceberg:double":                  "does not take double",
+		"spark-rdd:date":                  "choose from int, bigint, string",
+		"hive-bucket-v1:timestamp":        "JVM's zone",
+		"hive-bucket-v2:array<binary>":    "internal buffer",
+
+		"spark:" + strings.Repeat("array<", 17) + "int" + strings.Repeat(">", 17): "limit of 16",
+		"spark:" + strings.Repeat("int,", 5000):                                   "limit of 16384 bytes",
+	} {
+		if _, err := core.Parse(notation); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Parse(%.40q) gave %v, want %q", notation, err, want)
+		}
+	}
+}
+
+func TestNotationRoundTrips(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		notation := "spark/json:" + drawColumns(t, 2, " ").ddl + rapid.SampledFrom([]string{"", "@7"}).Draw(t, "count")
+		if got, err := core.Parse(notation); got.String() != notation {
+			t.Fatalf("Parse(%q) = %q, %v", notation, got, err)
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	for notation := range canonical {
+		f.Add(notation)
+	}
+	f.Fuzz(func(t *testing.T, notation string) {
+		scheme, err := core.Parse(notation)
+		if err != nil || len(notation) > 1000 {
+			return
+		}
+		if again, err := core.Parse(scheme.String()); again.String() != scheme.String() {
+			t.Errorf("%q became %q, then %q, %v", notation, scheme, again, err)
+		}
+	})
+}
