@@ -1,0 +1,103 @@
+package kafkatest
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/franz"
+	"github.com/keyplace/keyplace/kafkago"
+	kpsarama "github.com/keyplace/keyplace/sarama"
+)
+
+// A Producer sends records, and returns an error or nil for each. It is safe
+// for concurrent use, and learns a new partition count within 100 ms.
+type Producer func(records ...*kgo.Record) []error
+
+// Clients opens a producer on each client through its adapter.
+var Clients = map[string]func(*Cluster, core.Scheme, ...core.Option) Producer{
+	"sarama": func(c *Cluster, scheme core.Scheme, options ...core.Option) Producer {
+		return c.Sarama(kpsarama.New(scheme, options...))
+	},
+	"kafka-go": (*Cluster).kafkaGo,
+	"franz-go": (*Cluster).franz,
+}
+
+const refresh = 50 * time.Millisecond
+
+// Sarama opens a sarama producer with any partitioner.
+func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
+	config := sarama.NewConfig()
+	config.Version = sarama.V3_6_0_0
+	config.Producer.Partitioner = partitioner
+	config.Producer.Return.Successes = true
+	config.Producer.Retry.Max, config.Metadata.Retry.Max = 0, 0
+	config.Metadata.RefreshFrequency = refresh
+	producer, err := sarama.NewSyncProducer(c.Brokers, config)
+	Check(c.tb, err)
+	c.tb.Cleanup(func() { _ = producer.Close() })
+	return func(records ...*kgo.Record) []error {
+		messages := make([]*sarama.ProducerMessage, len(records))
+		for i, r := range records {
+			messages[i] = &sarama.ProducerMessage{Topic: r.Topic, Key: sarama.ByteEncoder(r.Key), Value: sarama.ByteEncoder(r.Value), Metadata: i}
+			for _, h := range r.Headers {
+				messages[i].Headers = append(messages[i].Headers, sarama.RecordHeader{Key: []byte(h.Key), Value: h.Value})
+			}
+		}
+		errs := make([]error, len(records))
+		var failures sarama.ProducerErrors
+		if err := producer.SendMessages(messages); err != nil && !errors.As(err, &failures) {
+			return slices.Repeat([]error{err}, len(records))
+		}
+		for _, failure := range failures {
+			errs[failure.Msg.Metadata.(int)] = failure.Err
+		}
+		return errs
+	}
+}
+
+func (c *Cluster) kafkaGo(scheme core.Scheme, options ...core.Option) Producer {
+	transport := &kafka.Transport{MetadataTTL: refresh}
+	writer := &kafka.Writer{
+		Addr: kafka.TCP(c.Brokers...), Transport: transport,
+		RequiredAcks: kafka.RequireAll, MaxAttempts: 1, BatchTimeout: 20 * time.Millisecond,
+	}
+	_, err := kafkago.Attach(writer, scheme, options...)
+	Check(c.tb, err)
+	c.tb.Cleanup(func() { _ = writer.Close(); transport.CloseIdleConnections() })
+	return func(records ...*kgo.Record) []error {
+		messages := make([]kafka.Message, len(records))
+		for i, r := range records {
+			messages[i] = kafka.Message{Topic: r.Topic, Key: r.Key, Value: r.Value}
+			for _, h := range r.Headers {
+				messages[i].Headers = append(messages[i].Headers, kafka.Header{Key: h.Key, Value: h.Value})
+			}
+		}
+		err := writer.WriteMessages(c.tb.Context(), messages...)
+		if each, ok := errors.AsType[kafka.WriteErrors](err); ok {
+			return each
+		}
+		return slices.Repeat([]error{err}, len(records))
+	}
+}
+
+func (c *Cluster) franz(scheme core.Scheme, options ...core.Option) Producer {
+	client := c.Client(kgo.RecordPartitioner(franz.New(scheme, options...)), kgo.MetadataMaxAge(refresh))
+	return func(records ...*kgo.Record) []error {
+		copies, index := make([]*kgo.Record, len(records)), map[*kgo.Record]int{}
+		for i, r := range records {
+			copies[i] = &kgo.Record{Topic: r.Topic, Key: r.Key, Value: r.Value, Headers: r.Headers}
+			index[copies[i]] = i
+		}
+		errs := make([]error, len(records))
+		for _, result := range client.ProduceSync(c.tb.Context(), copies...) {
+			errs[index[result.Record]] = result.Err
+		}
+		return errs
+	}
+}
