@@ -1,0 +1,17 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestOnlyTheDefaultsDisagree(t *testing.T) {
+	var out strings.Builder
+	if err := run(&out, ""); err != nil {
+		t.Fatal(err)
+	}
+	if !regexp.MustCompile(`(?s)default.*DISAGREE.*java.* agree.*spark:bigint.* agree`).MatchString(out.String()) {
+		t.Errorf("got:\n%s", &out)
+	}
+}
