@@ -4,6 +4,7 @@ package kafkatest
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
 	"testing"
 	"time"
@@ -145,4 +146,29 @@ func (c *Cluster) Read(topic string, options ...kgo.Opt) (records []*kgo.Record)
 		}
 	}
 	return records
+}
+
+// A Transactor writes transactions to one topic.
+type Transactor struct {
+	c      *Cluster
+	client *kgo.Client
+}
+
+// Transactor returns a transactional producer with an id of its own.
+func (c *Cluster) Transactor(topic string) Transactor {
+	return Transactor{c, c.Client(kgo.TransactionalID(rand.Text()), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))}
+}
+
+// Write begins a transaction, and leaves it open.
+func (t Transactor) Write(records ...*kgo.Record) Transactor {
+	t.c.tb.Helper()
+	Check(t.c.tb, t.client.BeginTransaction())
+	Check(t.c.tb, t.client.ProduceSync(t.c.tb.Context(), records...).FirstErr())
+	return t
+}
+
+// End commits or aborts the open transaction.
+func (t Transactor) End(how kgo.TransactionEndTry) {
+	t.c.tb.Helper()
+	Check(t.c.tb, t.client.EndTransaction(t.c.tb.Context(), how))
 }

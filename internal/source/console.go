@@ -1,0 +1,82 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"regexp"
+)
+
+var consoleRow = regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime|Partition|Offset):-?\d+|NO_TIMESTAMP)\t`)
+
+func (p *parser) consoleOrTable(in *bufio.Reader) error {
+	if head, _ := in.Peek(4096); consoleRow.Match(head) {
+		return p.console(in)
+	}
+	return p.table(in)
+}
+
+// console reads kafka-console-consumer's output: labelled fields, the key, and
+// perhaps the value. Nothing in it is escaped, so every row must have the first
+// one's shape.
+func (p *parser) console(in *bufio.Reader) error {
+	var labels, fields int
+	err := p.scan(in, maxDumpLine, func(line []byte) error {
+		if labels == 0 && !consoleRow.Match(line) || len(bytes.Trim(line, "\t")) == 0 || bytes.HasPrefix(line, []byte("Processed a total of ")) {
+			return nil // a title, an empty row, or the consumer's last words
+		}
+		r := keyOnly(nil)
+		rest, found, err := consoleLabels(line, &r)
+		if err != nil {
+			return err
+		}
+		unlabelled := bytes.Count(rest, []byte("\t")) + 1
+		if labels == 0 {
+			labels, fields = found, min(unlabelled, 2)
+		}
+		if found != labels || unlabelled != fields {
+			return errors.New("a key or value holds a tab or a line break, or headers were printed, so the key cannot be told: dump with print.value=false, or with kcat -J")
+		}
+
+		key, value, hasValue := bytes.Cut(rest, []byte("\t"))
+		if string(key) != "null" {
+			r.Key = key
+		}
+		if hasValue {
+			if r.Tombstone = string(value) == "null"; r.Tombstone {
+				value = nil
+			}
+			r.Bytes = int64(len(r.Key) + len(value))
+		}
+		if err := unmangled(key); err != nil {
+			return err
+		}
+		return p.emit(&r)
+	})
+	if err == nil && labels == 0 && p.line > 1 {
+		return errors.New("no row starts with CreateTime: or Partition:; dump with print.partition=true and print.key=true")
+	}
+	return err
+}
+
+// consoleLabels reads the fields before the key, which come in a fixed order.
+func consoleLabels(line []byte, r *Record) (rest []byte, found int, err error) {
+	for _, label := range []string{"CreateTime:", "LogAppendTime:", "NO_TIMESTAMP", "Partition:", "Offset:", "Delivery:", "Epoch:"} {
+		field, after, more := bytes.Cut(line, []byte("\t"))
+		number, labelled := bytes.CutPrefix(field, []byte(label))
+		if !more || !labelled {
+			continue
+		}
+		switch label {
+		case "CreateTime:", "LogAppendTime:":
+			r.Timestamp, err = timestampNumber(number)
+		case "Partition:":
+			r.Partition, err = partitionNumber(number)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		line, found = after, found+1
+	}
+	return line, found, nil
+}

@@ -1,0 +1,158 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// read returns each record as key/partition/count/bytes/timestamp/tombstone.
+func read(ctx context.Context, format string, in io.Reader) (string, error) {
+	file, err := File("-", FileOptions{Format: format, Stdin: in, Progress: func(int64, int64) {}})
+	if err != nil {
+		return "", err
+	}
+	var rows []string
+	err = file.Read(ctx, func(records []Record) error {
+		for _, r := range records {
+			key := fmt.Sprintf("%q", r.Key)
+			if r.Key == nil {
+				key = "null"
+			}
+			rows = append(rows, fmt.Sprintf("%s/%d/%d/%d/%d/%t", key, r.Partition, r.Count, r.Bytes, r.Timestamp, r.Tombstone))
+		}
+		return nil
+	})
+	return strings.Join(rows, " "), err
+}
+
+const dumped = `"a"/2/1/4/5/false null/0/1/1/6/false "é"/1/1/2/7/true`
+
+var samples = []struct{ format, text, want string }{
+	{"lines", " a\n\né,b\n", `" a"/-1/1/-1/-1/false "é,b"/-1/1/-1/-1/false`},
+	{"", `{"id":1}`, `"{\"id\":1}"/-1/1/-1/-1/false`},
+	{"csv", "key,partition,records,bytes\n a,1,2,3\n\"b,\"\"\",0,4,\n,0,1,1\n", `" a"/1/2/3/-1/false "b,\""/0/4/-1/-1/false null/0/1/1/-1/false`},
+	{"csv", "Keys, by \"count\"\n\n;;\nRecords; KEY ;note;\n 2,0 ;é;x;\n;;\n  \n2;Total;;\n", `"é"/-1/2/-1/-1/false`},
+	{"tsv", "Report\nKey\tCOUNT(*)\na\t7\n", `"a"/-1/7/-1/-1/false`},
+	{"tsv", "Dump\nCreateTime:5\tPartition:2\tOffset:0\ta\tone\n\nCreateTime:6\tPartition:0\tOffset:0\tnull\tv\n" +
+		"CreateTime:7\tPartition:1\tOffset:0\té\tnull\nProcessed a total of 3 messages\n", dumped},
+	{"console", "Partition:1\tOffset:1\n", `"Offset:1"/1/1/-1/-1/false`},
+	{"jsonl", `{"topic":"t","partition":2,"offset":0,"ts":5,"key":"a","payload":"one"}
+
+% Reached end of topic t [2] at offset 1
+{"partition":0,"offset":0,"ts":6,"headers":["key","x"],"key":null,"payload":"v"}
+{"partition":1,"offset":0,"ts":7,"key":"\u00e9","payload":null}`, dumped},
+	{"json", `{
+  "key": "a", "value": "one",
+  "timestamp": 5, "partition": 2, "offset": 0
+}
+{"value":"v","timestamp":6,"partition":0,"offset":0} {"key":"é","timestamp":7,"partition":1,"offset":0}
+`, dumped},
+	{"json", `[{"key":""}, {"key":"b"}]`, `""/-1/1/-1/-1/false "b"/-1/1/-1/-1/false`},
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	for _, sample := range samples {
+		windows := strings.ReplaceAll(sample.text, "\n", "\r\n")
+		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+		for variant, in := range map[string]io.Reader{
+			"plain": strings.NewReader(sample.text), "CRLF": strings.NewReader(windows), "BOM": strings.NewReader("\ufeff" + sample.text),
+			"UTF-16": strings.NewReader(utf16), "slow pipe": iotest.OneByteReader(strings.NewReader(sample.text)),
+		} {
+			if got, err := read(t.Context(), sample.format, in); got != sample.want || err != nil {
+				t.Errorf("%s, %.40q:\n got %s, %v\nwant %s", variant, sample.text, got, err, sample.want)
+			}
+		}
+	}
+}
+
+func TestRowsAcrossBuffers(t *testing.T) {
+	const rows = 30_000
+	for format, row := range map[string]string{"lines": "key\n", "csv": "key\n", "jsonl": `{"key":"key","a":[true,null,-1.5e3,"\u00e9"]}` + "\n"} {
+		for shift := range 8 {
+			got, err := read(t.Context(), format, strings.NewReader(strings.Repeat("\n", shift*5)+strings.Repeat(row, rows)))
+			if n := strings.Count(got, `"key"/`); err != nil || n != rows && (format != "csv" || n != rows-1) {
+				t.Errorf("%s: read %d rows, %v", format, n, err)
+			}
+		}
+	}
+}
+
+func TestBinaryKeysSurvive(t *testing.T) {
+	for format, text := range map[string]string{"lines": "\xff\x00\n", "jsonl": "{\"key\":\"\xff\\u0000\"}"} {
+		if got, err := read(t.Context(), format, strings.NewReader(text)); !strings.HasPrefix(got, `"\xff\x00"/`) {
+			t.Errorf("%s: got %s, %v", format, got, err)
+		}
+	}
+}
+
+func TestBadRowsNameTheirLineAndCause(t *testing.T) {
+	long := strings.Repeat("x", 17<<20)
+	for _, tc := range [][3]string{
+		{"lines", "a\n" + long, "line 2: the row is longer than the limit of 1 MiB"},
+		{"csv", "key\na\n\"" + long, "line 3: the row is longer"},
+		{"jsonl", "{\"key\":\"a\"}\n{\"key\":\"" + long, "line 2: the row is longer than the limit of 16 MiB"},
+		{"", "CreateTime:1\tPartition:0\tk\tv\n", "give --format console"},
+		{"", `{"partition":0,"key":"k"}`, "give --format jsonl"},
+		{"", "key,records\na,1\n", "give --format csv"},
+		{"csv", "id,n\n1,2\n", `no header has a "key" column`},
+		{"csv", "key\ra\rb\r", "CR alone"},
+		{"csv", "key,Key\n", "two columns"},
+		{"csv", "Title\nkey,records\na,1\nb\n", "line 4: the row has 1 fields"},
+		{"csv", "key\na,b\n", "line 2: the row has 2 fields"},
+		{"csv", "key,records\n\"a\nb,1\n", "line 2: extraneous or missing"},
+		{"csv", "key,records\na,1.000\n", `line 2: records is "1.000"`},
+		{"csv", "key,partition\na,50000\n", "from 0 to 49999"},
+		{"csv", "key\n1.23457E+15\n", "a spreadsheet has rounded"},
+		{"csv", "key\ncaf\xe9\n", "not UTF-8"},
+		{"tsv", "Partition:0\tk\tv\nPartition:0\tk\te\ty\n", "line 2: a key or value holds a tab"},
+		{"tsv", "Partition:0\tk\tv\nmore of v\n", "line 2: a key or value holds a tab or a line break"},
+		{"console", "k\tv\n", "print.partition=true"},
+		{"jsonl", "{\"key\":\"a\"}\n\n{\"key\":\"\\ufffd\"}", "line 3: the key \"\ufffd\" has U+FFFD"},
+		{"jsonl", "{\"key\":\"a\"}\n{\"key\":\"b\"\n{\"key\":\"c\"}\n", "line 2: malformed JSON"},
+		{"jsonl", "{\"key\":\"a\"}\n{\"key\":\"b", "line 2: malformed JSON"},
+		{"jsonl", `{"key":{"id":1}}`, "its bytes are lost"},
+		{"jsonl", `{"id":1}`, `no "key"`},
+		{"xml", "", "choose from console, csv,"},
+	} {
+		if _, err := read(t.Context(), tc[0], strings.NewReader(tc[1])); err == nil || !strings.Contains(err.Error(), tc[2]) {
+			t.Errorf("%s %.40q gave %v, want %q", tc[0], tc[1], err, tc[2])
+		}
+	}
+}
+
+func TestAReadThatFailsIsNotWhole(t *testing.T) {
+	broken := errors.New("the disk failed")
+	for _, sample := range samples {
+		if _, err := read(t.Context(), sample.format, io.MultiReader(strings.NewReader(sample.text), iotest.ErrReader(broken))); !errors.Is(err, broken) {
+			t.Errorf("%.40q gave %v", sample.text, err)
+		}
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	cancel()
+	if _, err := read(ctx, "lines", silent); !errors.Is(err, context.Canceled) {
+		t.Errorf("an interrupted read gave %v", err)
+	}
+}
+
+func FuzzFiles(f *testing.F) {
+	for _, sample := range samples {
+		f.Add(sample.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, format := range Formats() {
+			if _, err := read(t.Context(), format, strings.NewReader(text)); err != nil && !strings.Contains(err.Error(), ", line ") {
+				t.Errorf("%s: the error names no line: %v", format, err)
+			}
+		}
+	})
+}

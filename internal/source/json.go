@@ -1,0 +1,132 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-faster/jx"
+)
+
+// json reads the objects that kcat -J and rpk print, on one line or several.
+// It does not use encoding/json, which would replace the bytes of binary keys.
+func (p *parser) json(in *bufio.Reader) error {
+	var row jsonRow
+	p.line = 1
+	objects := bufio.NewScanner(in)
+	objects.Buffer(make([]byte, bufferSize), maxDumpLine)
+	objects.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		rest := bytes.TrimLeft(data, " \t\r\n,[]") // an array of objects reads the same
+		if len(data) == 0 {
+			return 0, nil, nil
+		} else if len(rest) == 0 {
+			return len(data), data, nil
+		}
+		gap := len(data) - len(rest)
+		if rest[0] == '%' && bytes.IndexByte(rest, '\n') >= 0 { // kcat's remarks
+			return gap + bytes.IndexByte(rest, '\n'), data[:gap], nil
+		}
+		length, err := row.read(rest)
+		switch cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || rest[0] == '%'; {
+		case cut && !atEOF && gap > 0:
+			return gap, data[:gap], nil
+		case cut && !atEOF:
+			return 0, nil, nil
+		case err == nil:
+			err = p.emit(&row.Record)
+		}
+		if err != nil {
+			p.line += bytes.Count(data[:gap], []byte("\n"))
+			return 0, nil, err
+		}
+		return gap + length, data[:gap+length], nil
+	})
+	for objects.Scan() {
+		p.line += bytes.Count(objects.Bytes(), []byte("\n"))
+	}
+	return overLong(objects.Err(), maxDumpLine)
+}
+
+type jsonRow struct {
+	Record
+	decoder    jx.Decoder
+	key, value []byte
+}
+
+// read parses the object that data starts with, and returns its length.
+func (r *jsonRow) read(data []byte) (int, error) {
+	d := &r.decoder
+	d.ResetBytes(data)
+	if d.Next() != jx.Object {
+		return 0, fmt.Errorf("want a JSON object, got %s", excerpt(data))
+	}
+	object, err := d.Raw()
+	if err != nil {
+		return 0, fmt.Errorf("malformed JSON: %w", err)
+	}
+
+	r.Record = keyOnly(nil)
+	var hasKey, hasOffset, hasValue bool
+	valueSize := int64(Unknown)
+	d.ResetBytes(object)
+	fields, err := d.ObjIter()
+	for err == nil && fields.Next() {
+		switch name := string(fields.Key()); name {
+		case "key":
+			hasKey = true
+			r.Key, err = r.text(name, &r.key)
+		case "payload", "value":
+			var value []byte
+			if d.Next() == jx.String || d.Next() == jx.Null {
+				value, err = r.text(name, &r.value)
+			} else {
+				value, err = d.Raw() // decoded by a schema
+			}
+			hasValue, valueSize, r.Tombstone = true, int64(len(value)), value == nil
+		case "value_size":
+			valueSize, err = wholeNumber(name, r.raw(), maxRowCount)
+		case "partition":
+			r.Partition, err = partitionNumber(r.raw())
+		case "ts", "timestamp":
+			r.Timestamp, err = timestampNumber(r.raw())
+		default:
+			hasOffset = hasOffset || name == "offset"
+			err = d.Skip()
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	// rpk leaves out a null key or value.
+	if !hasKey && (!hasOffset || r.Partition == Unknown) {
+		return 0, errors.New(`the object has no "key"`)
+	}
+	if !hasValue && valueSize == Unknown && hasOffset && r.Timestamp != Unknown {
+		valueSize, r.Tombstone = 0, true
+	}
+	if valueSize != Unknown {
+		r.Bytes = int64(len(r.Key)) + valueSize
+	}
+	return len(object), unmangled(r.Key)
+}
+
+// raw cannot fail: read has checked the whole object.
+func (r *jsonRow) raw() []byte {
+	raw, _ := r.decoder.Raw()
+	return raw
+}
+
+// text reads a string into buffer, or returns nil for null.
+func (r *jsonRow) text(name string, buffer *[]byte) (_ []byte, err error) {
+	switch r.decoder.Next() {
+	case jx.Null:
+		return nil, r.decoder.Null()
+	case jx.String:
+		*buffer, err = r.decoder.StrAppend(append(*buffer, 0)[:0]) // not nil, even if empty
+		return *buffer, err
+	default:
+		return nil, fmt.Errorf("the %s is not a string, so the dump has decoded it and its bytes are lost", name)
+	}
+}
