@@ -1,0 +1,82 @@
+package audit
+
+import (
+	"math"
+	"slices"
+)
+
+// A trial is how a placement does on the sightings that others leave
+// unexplained. Those where it predicts the same as one of them do not count.
+type trial struct {
+	tries, hits [2]int  // by the hash's sign
+	chance      float64 // the hits to expect if partitions ignored keys
+	rival       int     // the most hits of the same prediction moved round by 1 to n-1
+}
+
+func (f *fit) try(p *placement, others []*placement, residue []int) (t trial) {
+	// Chance follows the real load, so that skew is not taken for agreement.
+	share := make([]float64, max(f.maxCount, p.Count()))
+	for _, i := range residue {
+		share[f.sightings[i].partition] += 1 / float64(len(residue))
+	}
+	byShift, n := make([]int, p.Count()), p.Count()
+	for _, i := range residue {
+		predicted, partition := p.at[i], f.sightings[i].partition
+		if predicted < 0 || anyAt(others, i, predicted) {
+			continue
+		}
+		open := 1.0
+		for j, other := range others {
+			if at := other.at[i]; at >= 0 && at < len(share) && !anyAt(others[:j], i, at) {
+				open -= share[at]
+			}
+		}
+		t.chance += share[predicted] / open
+
+		sign := 0
+		if p.negative[i] {
+			sign = 1
+		}
+		if t.tries[sign]++; predicted == partition {
+			t.hits[sign]++
+		} else if partition < n {
+			byShift[(partition-predicted+n)%n]++
+		}
+	}
+	t.rival = slices.Max(byShift)
+	return t
+}
+
+// score is the evidence for the placement, in nats.
+func (t trial) score() float64 {
+	hits, tries := t.hits[0]+t.hits[1], t.tries[0]+t.tries[1]
+	// Round-robin over numbered keys keeps step with a weak hash, but at several shifts alike.
+	if tries == 0 || hits < 2*t.rival || surprise(hits, hits+t.rival, 0.5) < clearly/2 {
+		return 0
+	}
+	return surprise(hits, tries, t.chance/float64(tries))
+}
+
+// favoursASign spots an unknown scheme with the same hash and another sign rule.
+func (t trial) favoursASign() bool {
+	if t.tries[0] == 0 || t.tries[1] == 0 {
+		return false
+	}
+	rate := func(sign int) float64 { return float64(t.hits[sign]) / float64(t.tries[sign]) }
+	ofPositive := float64(t.tries[0]) / float64(t.tries[0]+t.tries[1])
+	return rate(1) < 0.7*rate(0) && surprise(t.hits[0], t.hits[0]+t.hits[1], ofPositive) > clearly
+}
+
+// surprise is Chernoff's bound: the chance of so many hits in tries, each with
+// probability p, is at most exp(-surprise).
+func surprise(hits, tries int, p float64) float64 {
+	h, n := float64(hits), float64(tries)
+	if h <= n*p {
+		return 0
+	}
+	nats := h * math.Log(h/(n*p))
+	if hits < tries {
+		nats += (n - h) * math.Log((n-h)/(n-n*p))
+	}
+	return nats
+}

@@ -1,0 +1,141 @@
+package audit
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/internal/source"
+)
+
+// A Writer is a placement that records follow beyond chance.
+type Writer struct {
+	Placement core.Scheme
+	SameAs    []core.Scheme // what this data cannot tell from it
+
+	// Records is exact for a lone writer. With several, those that two would
+	// place alike are shared out by when each was active and how busy.
+	Records int64
+
+	// From and Until are the timestamps of records that only this writer
+	// explains, or source.Unknown.
+	From, Until int64
+	Past        bool // enough has been written since Until to have shown it again
+}
+
+// acceptOnePartition covers a topic that has or once had a single partition,
+// where all schemes agree and there is nothing for a trial to test.
+func (f *fit) acceptOnePartition() {
+	residue := f.residue(f.accepted)
+	switch {
+	case len(residue) == 0 || slices.ContainsFunc(residue, func(i int) bool { return f.sightings[i].partition != 0 }):
+	case f.maxCount == 1:
+		f.accepted = append(f.accepted, f.place(f.schemes[0].At(1)))
+	case len(f.accepted) > 0 && surprise(len(residue), len(residue), 0.5) > f.bar():
+		f.accepted = append(f.accepted, f.place(f.accepted[0].At(1)))
+	}
+}
+
+// writers describes the accepted placements, the busiest first, and counts the
+// records that none explains.
+func (f *fit) writers(records int64) (writers []Writer, unexplained int64) {
+	own := make([][]int, len(f.accepted)) // the sightings that only one explains
+	for w, p := range f.accepted {
+		for _, i := range f.residue(slices.Delete(slices.Clone(f.accepted), w, w+1)) {
+			if p.at[i] == f.sightings[i].partition {
+				own[w] = append(own[w], i)
+			}
+		}
+		writer := Writer{Placement: p.Scheme, SameAs: f.sameAs(p, own[w])}
+		f.date(&writer, own[w])
+		writers = append(writers, writer)
+	}
+
+	rest := 0.0
+	for _, i := range f.residue(f.accepted) {
+		rest += f.sightings[i].weight()
+	}
+	unexplained = min(int64(math.Ceil(rest-1e-6)), records)
+	left := records - unexplained
+	for w, share := range f.shares(writers) {
+		if writers[w].Records = min(left, int64(math.Round(share))); w == len(writers)-1 {
+			writers[w].Records = left
+		}
+		left -= writers[w].Records
+	}
+	slices.SortStableFunc(writers, func(a, b Writer) int { return cmp.Compare(b.Records, a.Records) })
+	return writers, unexplained
+}
+
+func (s *sighting) weight() float64 { return s.scale * float64(s.records) }
+
+func (f *fit) sameAs(p *placement, own []int) (same []core.Scheme) {
+	few := own[:min(len(own), 32)]
+	f.eachCandidate(few, func(s core.Scheme, hits, _ int) {
+		disagrees := func(i int) bool {
+			partition, _ := s.Partition(f.sightings[i].key, s.Count())
+			return partition != f.sightings[i].partition
+		}
+		if hits == len(few) && s.String() != p.String() && !slices.ContainsFunc(own, disagrees) {
+			same = append(same, s)
+		}
+	})
+	return same
+}
+
+func (f *fit) date(w *Writer, own []int) {
+	w.From, w.Until = math.MaxInt64, source.Unknown
+
+	for _, i := range own {
+		seen := f.sightings[i]
+		w.From, w.Until = min(w.From, seen.first), max(w.Until, seen.last)
+	}
+	if w.Until == source.Unknown {
+		w.From = source.Unknown
+		return
+	}
+	var during, since float64
+	for _, seen := range f.sightings {
+		if seen.last > w.Until {
+			since += seen.scale
+		} else if seen.last >= w.From {
+			during += seen.scale
+		}
+	}
+	// At its earlier rate, this many of the later sightings in the sample would be its own.
+	w.Past = len(f.accepted) > 1 && float64(len(own))*since/during > 2*clearly
+}
+
+// shares estimates each writer's records by expectation-maximisation.
+func (f *fit) shares(writers []Writer) []float64 {
+	byClaim := make([]float64, 1<<len(writers)) // records, by the set of writers that could have written them
+	for i, seen := range f.sightings {
+		var able, active int
+		for w, p := range f.accepted {
+			if p.at[i] == seen.partition {
+				if able |= 1 << w; seen.first <= writers[w].Until && seen.last >= writers[w].From {
+					active |= 1 << w
+				}
+			}
+		}
+		byClaim[cmp.Or(active, able)] += seen.weight()
+	}
+	shares := slices.Repeat([]float64{1}, len(writers))
+	for range 200 {
+		next := make([]float64, len(writers))
+		for claim, records := range byClaim {
+			total := 0.0
+			for w, share := range shares {
+				total += share * float64(claim>>w&1)
+			}
+			for w, share := range shares {
+				if total > 0 {
+					next[w] += records * share * float64(claim>>w&1) / total
+				}
+			}
+		}
+		shares = next
+	}
+	return shares
+}
