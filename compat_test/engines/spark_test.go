@@ -211,7 +211,7 @@ func TestSparkFindsEveryRowInItsOwnPartition(t *testing.T) {
 			return fmt.Appendf(nil, `{"id": %d, "tenant": "é%d"}`, id, id%100)
 		})},
 	} {
-		topic, keys := harness.Topic(t, c, 12), append(tc.keys, nil)
+		topic, keys := harness.Topic(t, c, 12), slices.Concat(tc.keys, [][]byte{nil})
 		for name, open := range kafkatest.Clients {
 			send(t, open(c, core.MustParse(scheme)), topic, keys, name)
 		}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/internal/kafkatest"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"keyplace": main}) }
+
+// Each script has a cluster of its own at $B.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			cluster := kafkatest.Fake(t, kfake.NumBrokers(3))
+			env.Values["cluster"] = cluster
+			env.Setenv("B", cluster.Address())
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: scriptCommands,
+	})
+}
+
+type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+
+func onCluster(do func(*kafkatest.Cluster, []string)) scriptCommand {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		do(ts.Value("cluster").(*kafkatest.Cluster), args)
+	}
+}
+
+func number(text string) int {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		panic(err)
+	}
+	return n
+}
+
+var scriptCommands = map[string]scriptCommand{
+	// exits STATUS PROGRAM ARG...
+	"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+		status := 0
+		if failure, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...)); ok {
+			status = failure.ExitCode()
+		}
+		if status != number(args[0]) {
+			ts.Fatalf("exit status %d", status)
+		}
+	},
+	// topic NAME PARTITIONS SETTING...
+	"topic": onCluster(func(c *kafkatest.Cluster, args []string) { c.Create(args[0], number(args[1]), args[2:]...) }),
+	// fill TOPIC PLACEMENT KEYS AGO writes each of the keys 1 to KEYS, at that time ago.
+	"fill": onCluster(func(c *kafkatest.Cluster, args []string) {
+		scheme, records := core.MustParse(args[1]), make([]*kgo.Record, number(args[2]))
+		ago, _ := time.ParseDuration(args[3])
+		for i := range records {
+			records[i] = &kgo.Record{Key: fmt.Append(nil, i+1), Value: []byte("value"), Timestamp: time.Now().Add(-ago)}
+			partition, _ := scheme.Partition(records[i].Key, scheme.Count())
+			records[i].Partition = int32(partition)
+		}
+		c.Write(args[0], records...)
+	}),
+	// put TOPIC PARTITION:KEY:VALUE[:MILLISECONDS]... where - is null, and keys have Go's escapes.
+	"put": onCluster(func(c *kafkatest.Cluster, args []string) {
+		for _, record := range args[1:] {
+			fields := append(strings.Split(record, ":"), "")
+			r := &kgo.Record{Partition: int32(number(fields[0])), Key: field(fields[1]), Value: field(fields[2])}
+			r.Timestamp = time.UnixMilli(int64(number(cmp.Or(fields[3], fmt.Sprint(time.Now().UnixMilli())))))
+			c.Write(args[0], r)
+		}
+	}),
+	// deny TOPIC PARTITION makes fetches from it fail.
+	"deny": onCluster(func(c *kafkatest.Cluster, args []string) {
+		c.Fake.Fault(kfake.Fault{
+			Keys: []kmsg.Key{kmsg.Fetch}, Topic: args[0], Partitions: []int32{int32(number(args[1]))}, Err: kerr.TopicAuthorizationFailed, Count: -1,
+		})
+	}),
+}
+
+func field(text string) []byte {
+	if text == "-" {
+		return nil
+	}
+	unquoted, _ := strconv.Unquote(`"` + text + `"`)
+	return []byte(unquoted)
+}
+
+func TestEveryHelpTextHasAnExample(t *testing.T) {
+	var check func(*cobra.Command)
+	check = func(cmd *cobra.Command) {
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		for _, sub := range cmd.Commands() {
+			check(sub)
+		}
+	}
+	check(newRoot())
+}

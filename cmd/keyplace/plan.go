@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keyplace/keyplace/internal/advice"
+	"github.com/keyplace/keyplace/internal/report"
+	"github.com/keyplace/keyplace/internal/source"
+	"github.com/keyplace/keyplace/plan"
+)
+
+func newPlan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan [-b HOST -t TOPIC | --file FILE] [--from PLACEMENT] --to PLACEMENT...",
+		Short: "Weigh a change of scheme or partition count",
+		Long: `Weigh a change of scheme or partition count: what moves, the load afterwards, the hazards and the steps.
+With no source, it estimates from synthetic keys.`,
+		Example: `  keyplace plan -b localhost:9092 -t orders --to java@24 --html plan.html
+  keyplace plan --file keys.csv --from sarama@12 --to java@12 --to java@24 --moves moves.jsonl
+  keyplace plan --from java@12 --to java@13`,
+		Args: cobra.NoArgs,
+	}
+	var (
+		config plan.Config
+		from   sourceFlags
+	)
+	from.forFileOrTopic(cmd)
+	oneSchemeFlag(cmd, &config.From, "from", "the present placement (default: the partitions that records are in)")
+	schemesFlag(cmd, &config.To, "to", "the new placement, such as java@24")
+	htmlPath := cmd.Flags().String("html", "", "also write a self-contained page to this `file`")
+	movesPath := cmd.Flags().String("moves", "", "also write each moved key to this `file`, as JSON lines")
+	memory, json := memoryFlag(cmd), jsonFlag(cmd)
+	_ = cmd.MarkFlagRequired("to")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if len(from.topics) > 1 {
+			return errors.New("plan takes one topic")
+		}
+		files := outputs{taken: []string{from.file, from.connection.File}}
+		defer files.discard()
+		html, htmlErr := files.create(*htmlPath)
+		moves, movesErr := files.create(*movesPath)
+		if err := cmp.Or(htmlErr, movesErr); err != nil {
+			return err
+		}
+		if config.Memory = memory(); moves != nil {
+			config.OnMove = report.Moves(moves)
+		}
+
+		var result report.Plan
+		err := from.each(cmd, func(s source.Source) error {
+			results, err := weigh(cmd, config, s)
+			result.Source = s.Info
+			for _, r := range results {
+				result.Changes = append(result.Changes, report.Change{Result: r, Advice: advice.For(r, s.Info, from.connection.Flags())})
+			}
+			return err
+		})
+		if err == nil && html != nil {
+			err = result.HTML(html)
+		}
+		if err == nil {
+			err = files.keep()
+		}
+		switch {
+		case errors.Is(err, plan.ErrIncomplete):
+			return fmt.Errorf("%w: raise --memory, or leave out --moves", err)
+		case err != nil:
+			return err
+		case *json:
+			return result.JSON(cmd.OutOrStdout())
+		default:
+			return result.Text(cmd.OutOrStdout())
+		}
+	}
+	return cmd
+}
+
+func weigh(cmd *cobra.Command, config plan.Config, s source.Source) ([]plan.Result, error) {
+	if from := config.From; from != nil && from.Count() == 0 {
+		config.From = new(from.At(s.Partitions))
+	}
+	planner, err := plan.New(config)
+	if err != nil {
+		return nil, err
+	}
+	var batch []plan.Record
+	err = s.Read(cmd.Context(), func(records []source.Record) error {
+		batch = batch[:0]
+		for i := range records {
+			r := &records[i]
+			if r.Partition == source.Unknown && config.From == nil {
+				return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
+			}
+			batch = append(batch, plan.Record{Key: r.Key, Partition: r.Partition, Count: r.Count, Bytes: r.Bytes})
+		}
+		return planner.Add(batch...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return planner.Results(), nil
+}

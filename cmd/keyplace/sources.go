@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keyplace/keyplace/internal/connect"
+	"github.com/keyplace/keyplace/internal/source"
+	"github.com/keyplace/keyplace/internal/topic"
+)
+
+// sourceFlags choose a file or topics to read.
+type sourceFlags struct {
+	file       string
+	options    source.FileOptions
+	connection connect.Options
+	topics     []string
+}
+
+func (f *sourceFlags) forFile(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.file, "file", "", "read this `file`, or - for standard input")
+	cmd.Flags().StringVar(&f.options.Format, "format", "", "the file's `format`, if not by its extension: "+strings.Join(source.Formats(), ", "))
+	cmd.Flags().Var(parsed{"encoding", func(text string) error {
+		if text = strings.ToLower(text); text != "hex" && text != "base64" {
+			return errors.New("want hex or base64")
+		}
+		f.options.KeyEncoding = source.KeyEncoding(text)
+		return nil
+	}}, "key-encoding", "keys are written as hex or base64")
+	complete(cmd, "format", source.Formats()...)
+	complete(cmd, "key-encoding", "hex", "base64")
+}
+
+func (f *sourceFlags) forFileOrTopic(cmd *cobra.Command) {
+	f.forFile(cmd)
+	connectionFlags(cmd, &f.connection)
+	cmd.Flags().StringArrayVarP(&f.topics, "topic", "t", nil, "read this `topic`")
+	cmd.Flags().Var(parsed{"time", func(text string) (err error) {
+		f.options.Window.Since, err = parseSince(text)
+		return err
+	}}, "since", "sample the records since 90m, 7d, 2027-01-31 or an RFC 3339 time")
+	cmd.Flags().Int64Var(&f.options.Window.Limit, "limit", 0, "sample the last `n` offsets of each partition of a topic")
+}
+
+func (f *sourceFlags) given() bool { return f.file != "" || len(f.topics) > 0 }
+
+func (f *sourceFlags) check() error {
+	switch {
+	case f.file != "" && (len(f.topics) > 0 || f.connection.Brokers != ""):
+		return errors.New("give --file, or -b and -t, but not both")
+	case f.connection.Brokers != "" && len(f.topics) == 0:
+		return errors.New("-b needs a topic: give -t")
+	case f.options.Window.Limit < 0 || f.options.Window.Limit > 0 && len(f.topics) == 0:
+		return errors.New("--limit takes a positive number, and a topic")
+	case len(f.topics) > 0 && (f.options.Format != "" || f.options.KeyEncoding != ""):
+		return errors.New("--format and --key-encoding are for a file, not a topic")
+	}
+	return nil
+}
+
+// each opens the sources, and uses them in turn.
+func (f *sourceFlags) each(cmd *cobra.Command, use func(source.Source) error) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	bar := newProgress(cmd, f.file != "")
+	defer bar.clear()
+	if f.file != "" {
+		f.options.Stdin, f.options.Progress = cmd.InOrStdin(), bar.set
+		file, err := source.File(f.file, f.options)
+		if err != nil {
+			return err
+		}
+		return use(file)
+	}
+	if len(f.topics) == 0 {
+		return use(source.Synthetic())
+	}
+
+	client, err := f.connection.Open(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	sources := make([]source.Source, len(f.topics))
+	for i, name := range f.topics {
+		t, err := topic.Cluster{Client: client, Patience: 8 * time.Second}.Open(cmd.Context(), name)
+		if err != nil {
+			return err
+		}
+		if sources[i], err = source.Topic(cmd.Context(), t, f.options.Window, bar.set); err != nil {
+			return err
+		}
+	}
+	for _, s := range sources {
+		if err := use(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
