@@ -41,6 +41,9 @@ func (f Fingerprint) With(n int) Fingerprint {
 // Rank returns a number that is uniform over all keys, and stable for each.
 func (f Fingerprint) Rank() uint64 { return f.sum }
 
+// Shard returns the eight bits of the fingerprint that are not in Rank.
+func (f Fingerprint) Shard() uint8 { return f.shard }
+
 type entry[V any] struct {
 	sum     uint64
 	records int64

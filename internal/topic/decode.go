@@ -1,6 +1,7 @@
 package topic
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -58,17 +59,11 @@ func (r *Record) Headers() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// Detach moves the record's bytes to the end of buffer, which it returns.
-func (r *Record) Detach(buffer []byte) []byte {
-	for _, field := range [...]*[]byte{&r.Key, &r.Value, &r.headers} {
-		if len(*field) > 0 {
-			buffer = append(buffer, *field...)
-			*field = buffer[len(buffer)-len(*field):]
-		} else if *field != nil {
-			*field = []byte{}
-		}
-	}
-	return buffer
+// Clone returns a copy that does not keep the whole response in memory.
+func (r *Record) Clone() Record {
+	clone := *r
+	clone.Key, clone.Value, clone.headers = bytes.Clone(r.Key), bytes.Clone(r.Value), bytes.Clone(r.headers)
+	return clone
 }
 
 // readBatches moves the cursor over the batches in data, and reports whether

@@ -114,6 +114,20 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 	return nil
 }
 
+// At returns the record at an offset, or nil if it is gone.
+func (t *Topic) At(ctx context.Context, partition int, offset int64) (found *Record, err error) {
+	for c := (&Cursor{partition, offset, offset + 1}); !c.Done() && err == nil; {
+		err = t.Fetch(ctx, []*Cursor{c}, 1, func(r *Record) bool {
+			found = new(r.Clone())
+			return true
+		})
+	}
+	if errors.Is(err, ErrDeleted) {
+		return nil, nil
+	}
+	return found, err
+}
+
 // Scan reads the cursors to their ends, several at once. It calls visit with
 // one slice at a time, which it then reuses; each partition comes in order.
 func (t *Topic) Scan(ctx context.Context, cursors []*Cursor, visit func([]Record) error) error {

@@ -59,6 +59,32 @@ func (c Cluster) Open(ctx context.Context, name string) (*Topic, error) {
 	return t, t.wrap(err)
 }
 
+// Create makes a topic, unless someone else just has, and opens it.
+func (c Cluster) Create(ctx context.Context, name string, partitions, replicas int, settings map[string]string) (*Topic, error) {
+	configs := map[string]*string{}
+	for setting, value := range settings {
+		configs[setting] = &value
+	}
+	err := c.Retry(ctx, func() error {
+		created, err := c.Admin().CreateTopic(ctx, int32(partitions), int16(replicas), configs, name)
+		if err == nil || errors.Is(err, kerr.TopicAlreadyExists) {
+			return nil
+		}
+		return fmt.Errorf("%w %s", err, created.ErrMessage)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("creating topic %s: %w", name, err)
+	}
+	var t *Topic
+	err = c.Retry(ctx, func() (err error) {
+		if t, err = c.Open(ctx, name); errors.Is(err, ErrMissing) { // brokers learn of it one by one
+			return kerr.UnknownTopicOrPartition
+		}
+		return err
+	})
+	return t, err
+}
+
 func (t *Topic) wrap(err error) error {
 	if err == nil {
 		return nil
@@ -120,6 +146,9 @@ func (t *Topic) readSettings(ctx context.Context) error {
 
 // Compacted reports whether the topic keeps only each key's latest value.
 func (t *Topic) Compacted() bool { return strings.Contains(t.Settings["cleanup.policy"], "compact") }
+
+// Expires reports whether retention can remove records that are not superseded.
+func (t *Topic) Expires() bool { return t.Settings["cleanup.policy"] != "compact" }
 
 // Number returns a numeric setting, or fallback if the broker has none.
 func (t *Topic) Number(setting string, fallback int64) int64 {

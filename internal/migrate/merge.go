@@ -1,0 +1,121 @@
+package migrate
+
+import (
+	"container/heap"
+	"context"
+	"math"
+	"unsafe"
+
+	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/internal/topic"
+)
+
+// mergeBytes is shared by the partitions' queues.
+const mergeBytes = 96 << 20
+
+// A keySet may hold a few keys that were never added, which only wait needlessly.
+type keySet [1 << 21]uint64
+
+func (s *keySet) add(key uint64)      { s[key>>6%uint64(len(s))] |= 1 << (key & 63) }
+func (s *keySet) has(key uint64) bool { return s[key>>6%uint64(len(s))]&(1<<(key&63)) != 0 }
+
+// inOrder shows visit the source's records, each partition's in order. A record
+// of a split key waits until it is the oldest at the head of any partition. The
+// others do not wait, so their timestamps, however wrong, hold nothing back.
+func (m *migration) inOrder(ctx context.Context, stage string, cursors []*topic.Cursor, split *keySet, visit func(*topic.Record) error) error {
+	if split == nil {
+		return m.read(ctx, stage, m.source, cursors, visit)
+	}
+	g := merger{source: m.source, split: split, quota: min(mergeBytes/len(cursors), 4<<20)}
+	for _, c := range cursors {
+		g.all = append(g.all, &queue{Cursor: c})
+	}
+	done, total := int64(0), topic.Span(cursors)
+	for _, q := range g.all {
+		if err := g.advance(ctx, q); err != nil {
+			return err
+		} else if len(q.records) > 0 {
+			heap.Push(&g.ready, q)
+		}
+	}
+	for len(g.ready) > 0 {
+		q := g.ready[0]
+		if err := visit(&q.records[0]); err != nil {
+			return err
+		}
+		q.bytes -= weight(&q.records[0])
+		q.records[0], q.records = topic.Record{}, q.records[1:]
+		if err := g.advance(ctx, q); err != nil {
+			return err
+		} else if len(q.records) > 0 {
+			heap.Fix(&g.ready, 0)
+		} else {
+			heap.Pop(&g.ready)
+		}
+		if done++; done%1024 == 0 {
+			m.Progress(stage, done, total)
+		}
+	}
+	return nil
+}
+
+type merger struct {
+	source *topic.Topic
+	split  *keySet
+	quota  int
+	all    []*queue // by partition
+	ready  queues
+}
+
+type queue struct {
+	*topic.Cursor
+	records []topic.Record
+	bytes   int
+	due     int64 // when its head may go
+}
+
+func weight(r *topic.Record) int { return r.Size() + 2*int(unsafe.Sizeof(*r)) }
+
+// advance finds q's head, if it has one left, and when that is due.
+func (g *merger) advance(ctx context.Context, q *queue) error {
+	for len(q.records) == 0 && !q.Done() {
+		cursors := []*topic.Cursor{q.Cursor} // first, so that it is sure of an answer
+		for _, other := range g.all {
+			if other != q && !other.Done() && other.bytes < g.quota/4 {
+				cursors = append(cursors, other.Cursor)
+			}
+		}
+		err := g.source.Fetch(ctx, cursors, g.quota/2, func(r *topic.Record) bool {
+			into := g.all[r.Partition]
+			if into.bytes >= g.quota {
+				return false
+			}
+			into.records, into.bytes = append(into.records, r.Clone()), into.bytes+weight(r)
+			return true
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if q.due = math.MinInt64; len(q.records) > 0 && g.split.has(keytable.Of(q.records[0].Key).Rank()) {
+		q.due = q.records[0].Timestamp
+	}
+	return nil
+}
+
+// queues is a heap. Ties go by partition, so that a merge is repeatable.
+type queues []*queue
+
+func (h queues) Len() int      { return len(h) }
+func (h queues) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *queues) Push(q any)   { *h = append(*h, q.(*queue)) }
+
+func (h queues) Less(i, j int) bool {
+	return h[i].due < h[j].due || h[i].due == h[j].due && h[i].Partition < h[j].Partition
+}
+
+func (h *queues) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,99 @@
+package migrate
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/keyplace/keyplace/internal/topic"
+)
+
+// targetSettings are the source's own, except those that would overwrite or
+// reject copied timestamps, and those that name its replicas.
+func (m *migration) targetSettings() map[string]string {
+	settings := maps.Clone(m.source.Overrides)
+	delete(settings, "leader.replication.throttled.replicas")
+	delete(settings, "follower.replication.throttled.replicas")
+	settings["message.timestamp.type"] = "CreateTime"
+	for _, limit := range []string{"message.timestamp.difference.max.ms", "message.timestamp.before.max.ms", "message.timestamp.after.max.ms"} {
+		if _, known := m.source.Settings[limit]; known {
+			settings[limit] = strconv.FormatInt(math.MaxInt64, 10)
+		}
+	}
+	return settings
+}
+
+// topicID is spelled as Kafka's tools print it.
+func topicID(t *topic.Topic) string { return base64.RawURLEncoding.EncodeToString(t.ID[:]) }
+
+// stored returns the last checkpoint without claiming the journal, or nil.
+func (m *migration) stored(ctx context.Context) (*checkpoint, error) {
+	progress, err := openIfExists(ctx, m.Cluster, journalName(m.Target))
+	if progress == nil || err != nil {
+		return nil, err
+	}
+	last, _, err := latest(ctx, progress)
+	return last.Checkpoint, err
+}
+
+// owns says why a checkpoint is not this migration's, if it is not.
+func (m *migration) owns(c *checkpoint) error {
+	switch {
+	case c == nil || m.target == nil || c.TargetID != topicID(m.target):
+		return fmt.Errorf("topic %s holds no progress for it", journalName(m.Target))
+	case c.SourceID != topicID(m.source):
+		return errors.New("it is a copy of another topic, or of an earlier one with the source's name")
+	case c.Placement != m.To.String():
+		return fmt.Errorf("it was copied with --to %s", c.Placement)
+	case len(c.Done.Target) != m.To.Count() || c.Round != nil && len(c.Round.Target) != m.To.Count():
+		return fmt.Errorf("the progress in topic %s is damaged", journalName(m.Target))
+	}
+	return nil
+}
+
+// resumable returns c if the copy can go on from it, or nil if the target is
+// still unwritten and the copy starts afresh. It also returns the target's ends.
+func (m *migration) resumable(ctx context.Context, c *checkpoint) (*checkpoint, []int64, error) {
+	if m.target == nil {
+		return nil, make([]int64, m.To.Count()), nil
+	}
+	if m.target.Settings["message.timestamp.type"] == "LogAppendTime" {
+		return nil, nil, fmt.Errorf("topic %s would overwrite the copied timestamps: set its message.timestamp.type to CreateTime", m.Target)
+	}
+	bounds, err := m.target.Bounds(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	foreign := func(why error) error {
+		return fmt.Errorf("topic %s holds records that this migration did not write: %w", m.Target, why)
+	}
+	if err := m.owns(c); err != nil {
+		if slices.Max(bounds.End) > 0 {
+			return nil, nil, foreign(err)
+		}
+		return nil, bounds.End, nil
+	}
+
+	most, from := c.Done.Target, slices.Clone(c.Done.Target)
+	if c.Round != nil {
+		most = c.Round.Target
+	}
+	for p, end := range bounds.End {
+		if from[p] = max(from[p], bounds.Start[p]); end < c.Done.Target[p] {
+			return nil, nil, fmt.Errorf("topic %s has lost copied records: partition %d ends at %d, not %d", m.Target, p, end, c.Done.Target[p])
+		} else if end > most[p] {
+			return nil, nil, foreign(fmt.Errorf("partition %d ends at %d, not %d", p, end, most[p]))
+		}
+	}
+	return c, bounds.End, m.read(ctx, "resuming", m.target, topic.Cursors(from, bounds.End), func(r *topic.Record) error {
+		if _, ours := m.originOf(r); !ours {
+			return foreign(fmt.Errorf("partition %d, offset %d", r.Partition, r.Offset))
+		}
+		return nil
+	})
+}
