@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -49,13 +50,10 @@ With several -t, it also says whether the topics are co-partitioned.`,
 			}
 			return err
 		})
-		if err == nil {
-			err = report.Audits(cmd.OutOrStdout(), results, *json)
+		if err != nil {
+			return err
 		}
-		if err == nil && slices.ContainsFunc(results, audit.Result.Failed) {
-			return errFinding
-		}
-		return err
+		return cmp.Or(report.Audits(cmd.OutOrStdout(), results, *json), findingIf(slices.ContainsFunc(results, audit.Result.Failed)))
 	}
 	return cmd
 }

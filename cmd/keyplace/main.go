@@ -22,6 +22,13 @@ var version string
 // errFinding ends a command that ran, and has reported what it found.
 var errFinding = errors.New("finding")
 
+func findingIf(found bool) error {
+	if found {
+		return errFinding
+	}
+	return nil
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
@@ -53,6 +60,6 @@ Exit status: 0 fine, 1 a finding of audit or migrate, 2 could not run.`,
 		SilenceUsage:       true,
 		DisableSuggestions: true, // they would break the one-line error
 	}
-	root.AddCommand(newLocate(), newSchemes(), newAudit(), newPlan())
+	root.AddCommand(newLocate(), newSchemes(), newAudit(), newPlan(), newMigrate())
 	return root
 }

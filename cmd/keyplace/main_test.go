@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,17 +24,19 @@ import (
 	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"keyplace": main}) }
+func TestMain(m *testing.M) {
+	_ = os.Setenv("GORACE", "atexit_sleep_ms=0") // or each run of the command takes a second
+	testscript.Main(m, map[string]func(){"keyplace": main})
+}
 
 // Each script has a cluster of its own at $B.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			cluster := kafkatest.Fake(t, kfake.NumBrokers(3))
+			cluster := kafkatest.Fake(env.T().(testing.TB), kfake.NumBrokers(3))
 			env.Values["cluster"] = cluster
 			env.Setenv("B", cluster.Address())
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
 		Cmds: scriptCommands,
@@ -87,6 +92,31 @@ var scriptCommands = map[string]scriptCommand{
 			c.Write(args[0], r)
 		}
 	}),
+	"grow":    onCluster(func(c *kafkatest.Cluster, args []string) { c.Grow(args[0], number(args[1])) }),
+	"drop":    onCluster(func(c *kafkatest.Cluster, args []string) { c.Delete(args...) }),
+	"compact": onCluster(func(c *kafkatest.Cluster, _ []string) { c.Fake.Compact() }),
+	// trim TOPIC PARTITION OFFSET deletes the records before it.
+	"trim": onCluster(func(c *kafkatest.Cluster, args []string) {
+		_ = c.Fake.DeleteRecords(args[0], int32(number(args[1])), int64(number(args[2])))
+	}),
+	// alter TOPIC SETTING VALUE
+	"alter": onCluster(func(c *kafkatest.Cluster, args []string) {
+		_, _ = c.Admin.AlterTopicConfigs(context.Background(), []kadm.AlterConfig{{Name: args[1], Value: &args[2]}}, args[0])
+	}),
+	// show TOPIC prints the settings made on it, then each record as put takes it, with its headers.
+	"show": func(ts *testscript.TestScript, _ bool, args []string) {
+		c := ts.Value("cluster").(*kafkatest.Cluster)
+		described, err := c.Admin.DescribeTopicConfigs(context.Background(), args[0])
+		ts.Check(err)
+		for _, setting := range described[0].Configs {
+			if setting.Source == kmsg.ConfigSourceDynamicTopicConfig {
+				fmt.Fprintf(ts.Stdout(), "%s=%s\n", setting.Key, setting.MaybeValue())
+			}
+		}
+		for _, r := range c.Read(args[0]) {
+			fmt.Fprintf(ts.Stdout(), "%d:%s:%s:%d %s\n", r.Partition, r.Key, r.Value, r.Timestamp.UnixMilli(), r.Headers)
+		}
+	},
 	// deny TOPIC PARTITION makes fetches from it fail.
 	"deny": onCluster(func(c *kafkatest.Cluster, args []string) {
 		c.Fake.Fault(kfake.Fault{

@@ -23,7 +23,7 @@ type progress struct {
 
 func newProgress(cmd *cobra.Command, inBytes bool) *progress {
 	return &progress{
-		began: time.Now(), stage: "reading", visible: term.IsTerminal(int(os.Stderr.Fd())),
+		began: time.Now(), visible: term.IsTerminal(int(os.Stderr.Fd())),
 		options: []progressbar.Option{
 			progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionThrottle(100 * time.Millisecond),
 			progressbar.OptionShowBytes(inBytes), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
@@ -31,14 +31,19 @@ func newProgress(cmd *cobra.Command, inBytes bool) *progress {
 	}
 }
 
-func (p *progress) set(done, total int64) {
+func (p *progress) set(done, total int64) { p.setStage("reading", done, total) }
+
+func (p *progress) setStage(stage string, done, total int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.visible || time.Since(p.began) < 300*time.Millisecond {
 		return
 	}
-	if p.bar == nil || total >= 0 && p.bar.GetMax64() != total {
-		p.bar = progressbar.NewOptions64(total, append(p.options, progressbar.OptionSetDescription(p.stage))...)
+	if p.bar == nil || p.stage != stage || total >= 0 && p.bar.GetMax64() != total {
+		if p.bar != nil {
+			_ = p.bar.Finish()
+		}
+		p.stage, p.bar = stage, progressbar.NewOptions64(total, append(p.options, progressbar.OptionSetDescription(stage))...)
 	}
 	_ = p.bar.Set64(done)
 }

@@ -68,7 +68,7 @@ func Topic(tb testing.TB, c *kafkatest.Cluster, partitions int, settings ...stri
 // TopicName is like Topic, but leaves creating it to the test.
 func TopicName(tb testing.TB, c *kafkatest.Cluster) string {
 	topic := fmt.Sprintf("keyplace-test-%x", rand.Uint64())
-	tb.Cleanup(func() { _, _ = c.Admin.DeleteTopic(context.Background(), topic) })
+	tb.Cleanup(func() { c.Delete(topic) })
 	return topic
 }
 

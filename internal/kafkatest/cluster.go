@@ -77,6 +77,11 @@ func (c *Cluster) Create(topic string, partitions int, settings ...string) {
 	c.await(topic, partitions)
 }
 
+// Delete removes those of the topics that exist, even once the test has ended.
+func (c *Cluster) Delete(topics ...string) {
+	_, _ = c.Admin.DeleteTopics(context.Background(), topics...)
+}
+
 // Grow raises a topic's partition count.
 func (c *Cluster) Grow(topic string, partitions int) {
 	c.tb.Helper()
@@ -84,6 +89,7 @@ func (c *Cluster) Grow(topic string, partitions int) {
 	Check(c.tb, err)
 	Check(c.tb, grown.Error())
 	c.await(topic, partitions)
+	c.client.PurgeTopicsFromClient(topic) // so that Write sees the new count
 }
 
 // await waits for a real broker to serve the partitions that it has agreed to.

@@ -1,0 +1,55 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"net/netip"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keyplace/keyplace/internal/kafkatest"
+	"github.com/keyplace/keyplace/internal/migratetest"
+)
+
+func TestMigrationTrials(t *testing.T) {
+	for name, trial := range migratetest.Trials {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := kafkatest.Fake(t, kfake.NumBrokers(3))
+			trial(t, migratetest.Env{Cluster: c, Binary: "keyplace", Compact: c.Fake.Compact})
+		})
+	}
+}
+
+func TestMigrationSurvivesABrokerRestart(t *testing.T) {
+	dir := kfake.DataDir(t.TempDir())
+	c := kafkatest.Fake(t, dir)
+	migratetest.BrokerRestart(t, migratetest.Env{Cluster: c, Binary: "keyplace", Restart: func() func() {
+		c.Fake.Close()
+		return func() { kafkatest.Fake(t, dir, kfake.Ports(int(netip.MustParseAddrPort(c.Address()).Port()))) }
+	}})
+}
+
+func TestMigrationSurvivesLostRequestsAndAnswers(t *testing.T) {
+	c := kafkatest.Fake(t, kfake.NumBrokers(3))
+	migratetest.BrokerRestart(t, migratetest.Env{Cluster: c, Binary: "keyplace", Restart: func() func() {
+		requests, down := 0, make(chan struct{})
+		c.Fake.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
+			c.Fake.KeepControl()
+			select {
+			case <-down:
+				requests++
+				return nil, errors.New("hang up"), requests%41 == 0 && r.Key() == int16(kmsg.Produce)
+			default:
+				return nil, errors.New("hang up"), true
+			}
+		})
+		// The broker appends these, but says that it timed out.
+		c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.RequestTimedOut, Count: -1, When: func(kmsg.Request) bool { return requests%17 == 0 }})
+		return func() { close(down) }
+	}})
+}
