@@ -70,11 +70,17 @@ func (s Scheme) Partition(key []byte, n int) (int, error) {
 	if s.wire == hashCustom {
 		return s.askCustom(key, n)
 	}
-	hash, err := s.Hash(key)
+	if s.keyless.spreads(key) {
+		return -1, ErrKeyless
+	}
+	hash, err := s.hash(key)
 	if err != nil {
 		return -1, err
 	}
-	return s.PartitionHash(hash, n)
+	if over := s.over(n); over > 0 {
+		return s.sign.reduce(hash, over), nil
+	}
+	return -1, s.countError(n)
 }
 
 // PartitionValues is like Partition for a typed key, with a value for each of
@@ -89,44 +95,49 @@ func (s Scheme) PartitionValues(n int, values ...Value) (int, error) {
 
 // PartitionHash is like Partition for a key that is already hashed.
 func (s Scheme) PartitionHash(hash int32, n int) (int, error) {
-	over, err := s.span(n)
-	if err != nil {
-		return -1, err
+	if over := s.over(n); over > 0 && s.recipe != nil {
+		return s.sign.reduce(uint32(hash), over), nil
 	}
-	return s.sign.reduce(uint32(hash), over), nil
+	return -1, s.countError(n)
 }
 
 // Explain spells out the arithmetic that takes hash to its partition.
 func (s Scheme) Explain(hash int32, n int) (string, error) {
-	over, err := s.span(n)
+	partition, err := s.PartitionHash(hash, n)
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s = %d; %s = %d", hasherNames[s.hasher], hash,
-		s.sign.explain(hash, over), s.sign.reduce(uint32(hash), over)), nil
+	return fmt.Sprintf("%s = %d; %s = %d", hasherNames[s.hasher], hash, s.sign.explain(hash, s.over(n)), partition), nil
 }
 
-// span returns how many of a topic's n partitions keys are hashed over.
-func (s Scheme) span(n int) (int, error) {
+// over returns how many of a topic's n partitions keys are hashed over, or
+// less than 1 if countError has a reason why they cannot be.
+func (s *Scheme) over(n int) int {
+	switch {
+	case n > math.MaxInt32 || n < s.count:
+		return 0
+	case s.count != 0:
+		return s.count
+	}
+	return n
+}
+
+func (s Scheme) countError(n int) error {
 	switch {
 	case s.recipe == nil:
-		return 0, errNoScheme
+		return errNoScheme
 	case n < 1 || n > math.MaxInt32:
-		return 0, fmt.Errorf("partition count %d is not from 1 to %d", n, math.MaxInt32)
-	case s.count == 0:
-		return n, nil
+		return fmt.Errorf("partition count %d is not from 1 to %d", n, math.MaxInt32)
 	case s.count < 0:
-		return 0, fmt.Errorf("%s: the count must be at least 1", s)
-	case n < s.count:
-		return 0, fmt.Errorf("%s needs %d partitions, but the topic has %d", s, s.count, n)
+		return fmt.Errorf("%s: the count must be at least 1", s)
 	}
-	return s.count, nil
+	return fmt.Errorf("%s needs %d partitions, but the topic has %d", s, s.count, n)
 }
 
 func (s Scheme) askCustom(key []byte, n int) (partition int, err error) {
-	over, err := s.span(n)
-	if err != nil {
-		return -1, err
+	over := s.over(n)
+	if over < 1 {
+		return -1, s.countError(n)
 	}
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log"
 	"maps"
 	"math/rand/v2"
 	"reflect"
@@ -22,10 +23,14 @@ func run(t *testing.T, config plan.Config, records []plan.Record, batch int) []p
 			err = p.Add(chunk...)
 		}
 	}
+	var results []plan.Result
+	if err == nil {
+		results, err = p.Results()
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return p.Results()
+	return results
 }
 
 // bruteForce keeps every key, and returns the figures that a plan must have.
@@ -151,10 +156,13 @@ func TestPastTheBudget(t *testing.T) {
 
 func Example() {
 	planner, err := plan.New(plan.Config{From: new(core.MustParse("spark:int@4")), To: []core.Scheme{core.MustParse("spark:bigint@4")}})
-	if err == nil {
-		err = planner.Add(plan.Record{Key: []byte("1"), Count: 70}, plan.Record{Key: []byte("3"), Count: 30})
+	if err != nil {
+		log.Panic(err)
 	}
-	result := planner.Results()[0]
-	fmt.Printf("records %+v, keys %+v, %v\n", result.Records, result.Keys, err)
+	if err := planner.Add(plan.Record{Key: []byte("1"), Count: 70}, plan.Record{Key: []byte("3"), Count: 30}); err != nil {
+		log.Panic(err)
+	}
+	results, err := planner.Results()
+	fmt.Printf("records %+v, keys %+v, %v\n", results[0].Records, results[0].Keys, err)
 	// Output: records {Total:100 Moved:70}, keys {Total:2 Moved:1}, <nil>
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/keytable"
 )
 
 // A Result is what one change would do. Its totals cover keyed records.
@@ -64,12 +63,18 @@ type Check struct {
 }
 
 // Results returns a Result for each of Config.To, for the records so far.
-func (p *Planner) Results() []Result {
+func (p *Planner) Results() ([]Result, error) {
+	for p.dispatch(); len(p.inFlight) > 0; {
+		p.reclaim()
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
 	results := make([]Result, len(p.targets))
 	for i, t := range p.targets {
 		results[i] = p.result(t)
 	}
-	return results
+	return results, nil
 }
 
 func (p *Planner) result(t *tally) Result {
@@ -102,11 +107,7 @@ func (p *Planner) result(t *tally) Result {
 		r.Bytes = Share{Unknown, Unknown}
 	}
 	for _, hot := range p.keys.Hot() {
-		observed := Unknown
-		if seen := p.keys.Get(keytable.Of(hot.Key)); seen != nil && seen[1] == 0 {
-			observed = int(seen[0]) - 1
-		}
-		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, placeKey(r.From, hot.Key, observed), placeKey(&r.To, hot.Key, Unknown)})
+		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, place(r.From, hot.Key, p.onlyPartition(hot.Key)), place(&r.To, hot.Key, Unknown)})
 	}
 	return r
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
@@ -24,7 +23,7 @@ func (c *counts) add(other counts) {
 // A tally counts what happens under one target placement.
 type tally struct {
 	scheme core.Scheme
-	to     []int // for the present batch
+	config Config
 
 	dense           []counts
 	sparse          map[int64]*counts
@@ -34,42 +33,31 @@ type tally struct {
 	examples        []Refusal
 }
 
-func newTally(scheme core.Scheme) *tally {
-	return &tally{scheme: scheme, sparse: map[int64]*counts{}}
-}
-
-func (t *tally) add(p *Planner, records []Record) error {
-	for i := range records {
-		r, s, from, to := &records[i], &p.sightings[i], p.from[i], t.to[i]
-		c := counts{max(r.Count, 1), s.weight, max(r.Bytes, 0)}
-		if from == spread || to == spread {
-			t.keyless += c.records
-			continue
-		}
-		if s.newKey {
-			t.keys += s.weight
-		}
-		if from == undecodable || to == undecodable {
-			t.refuse(p, r, c, s.newKey)
-			continue
-		}
-		t.flow(from, to).add(c)
-		if s.weight == 0 || from == to {
-			continue
-		}
-		if s.newKey || s.onlyOne == to { // or else it has been counted from another partition
-			t.movedKeys += s.weight
-		}
-		if p.config.OnMove != nil {
-			if err := p.config.OnMove(Move{t.scheme, r.Key, from, to}); err != nil {
-				return err
-			}
-		}
+func (t *tally) add(key []byte, r *row, from, to int, s sighting) error {
+	c := counts{r.count, s.weight, max(r.bytes, 0)}
+	if from == spread || to == spread {
+		t.keyless += c.records
+		return nil
 	}
-	if len(t.sparse) > maxFlows {
-		return fmt.Errorf("%s: records flow between more than %d pairs of partitions, which is the limit", t.scheme, maxFlows)
+	if s.newKey {
+		t.keys += s.weight
 	}
-	return nil
+	if from == undecodable || to == undecodable {
+		if t.undecodable.add(c); s.newKey && len(t.examples) < maxExamples {
+			t.addExample(key)
+		}
+		return nil
+	}
+	if t.flow(from, to).add(c); s.weight == 0 || from == to {
+		return nil
+	}
+	if s.newKey || s.onlyOne == to { // or else it has been counted from another partition
+		t.movedKeys += s.weight
+	}
+	if t.config.OnMove == nil {
+		return nil
+	}
+	return t.config.OnMove(Move{t.scheme, key, from, to})
 }
 
 func (t *tally) flow(from, to int) *counts {
@@ -87,15 +75,12 @@ func (t *tally) flow(from, to int) *counts {
 	return t.sparse[index]
 }
 
-func (t *tally) refuse(p *Planner, r *Record, c counts, newKey bool) {
-	t.undecodable.add(c)
-	if newKey && len(t.examples) < maxExamples {
-		_, err := t.scheme.Partition(r.Key, MaxPartitions)
-		if err == nil {
-			_, err = p.config.From.Partition(r.Key, MaxPartitions)
-		}
-		t.examples = append(t.examples, Refusal{bytes.Clone(r.Key), err})
+func (t *tally) addExample(key []byte) {
+	_, err := t.scheme.Partition(key, MaxPartitions)
+	if err == nil {
+		_, err = t.config.From.Partition(key, MaxPartitions)
 	}
+	t.examples = append(t.examples, Refusal{bytes.Clone(key), err})
 }
 
 // flows returns those that have records, in order.

@@ -88,20 +88,18 @@ func weigh(cmd *cobra.Command, config plan.Config, s source.Source) ([]plan.Resu
 	if err != nil {
 		return nil, err
 	}
-	var batch []plan.Record
 	err = s.Read(cmd.Context(), func(records []source.Record) error {
-		batch = batch[:0]
 		for i := range records {
 			r := &records[i]
 			if r.Partition == source.Unknown && config.From == nil {
 				return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
 			}
-			batch = append(batch, plan.Record{Key: r.Key, Partition: r.Partition, Count: r.Count, Bytes: r.Bytes})
+			if err := planner.Add(plan.Record{Key: r.Key, Partition: r.Partition, Count: r.Count, Bytes: r.Bytes}); err != nil {
+				return err
+			}
 		}
-		return planner.Add(batch...)
+		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return planner.Results(), nil
+	results, planErr := planner.Results() // even after an error, so that no move is still being written
+	return results, cmp.Or(err, planErr)
 }

@@ -54,7 +54,7 @@ func New(config Config) (*Auditor, error) {
 
 // Add is a [source.Sink].
 func (a *Auditor) Add(records []source.Record) error {
-	for chunk := range slices.Chunk(records, 64) {
+	for chunk := range slices.Chunk(records, keytable.WarmSize) {
 		a.prints = a.prints[:0]
 		for i := range chunk {
 			a.prints = append(a.prints, keytable.Of(chunk[i].Key))

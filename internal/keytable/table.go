@@ -45,9 +45,9 @@ func (f Fingerprint) Rank() uint64 { return f.sum }
 func (f Fingerprint) Shard() uint8 { return f.shard }
 
 type entry[V any] struct {
+	value   V // first, because an empty last field would be padded
 	sum     uint64
 	records int64
-	value   V
 }
 
 type shard[V any] struct {
@@ -89,13 +89,17 @@ func (t *Table[V]) Margin(count int64) int64 {
 	return max(3*t.Weight(), int64(1.96*math.Sqrt(float64(count)*float64(t.skip))))
 }
 
-// Warm loads the keys' slots into the cache, all at once, which is several
-// times quicker than waiting for each in Add.
+// WarmSize is a good number of fingerprints for one call to Warm.
+const WarmSize = 128
+
+// Warm loads the keys' slots and their neighbours into the cache, all at once,
+// which is several times quicker than waiting for each in Add.
 func (t *Table[V]) Warm(prints []Fingerprint) {
 	var loaded uint64
 	for _, f := range prints {
 		slots := t.shards[f.shard].slots
-		loaded += slots[home(f.sum, len(slots))].sum
+		at := home(f.sum, len(slots))
+		loaded += slots[at].sum + uint64(slots[min(at+2, len(slots)-1)].records)
 	}
 	t.warmed = loaded // so that the loads are not optimised away
 }

@@ -51,7 +51,7 @@ func (p *parser) console(in *bufio.Reader) error {
 		if err := unmangled(key); err != nil {
 			return err
 		}
-		return p.emit(&r)
+		return p.emit(r.Key, &r)
 	})
 	if err == nil && labels == 0 && p.line > 1 {
 		return errors.New("no row starts with CreateTime: or Partition:; dump with print.partition=true and print.key=true")

@@ -35,7 +35,7 @@ func (p *parser) json(in *bufio.Reader) error {
 		case cut && !atEOF:
 			return 0, nil, nil
 		case err == nil:
-			err = p.emit(&row.Record)
+			err = p.emit(row.Key, &row.Record)
 		}
 		if err != nil {
 			p.line += bytes.Count(data[:gap], []byte("\n"))

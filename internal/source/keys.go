@@ -44,10 +44,7 @@ func unmangled(key []byte) error {
 
 func (p *parser) lines(in *bufio.Reader) error {
 	r := keyOnly(nil)
-	return p.scan(in, maxKeyLine, func(line []byte) error {
-		r.Key = line
-		return p.emit(&r)
-	})
+	return p.scan(in, maxKeyLine, func(line []byte) error { return p.emit(line, &r) })
 }
 
 // dumpShapes are first rows that would make whole rows count as keys.

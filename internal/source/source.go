@@ -12,9 +12,6 @@ const Unknown = -1
 // MaxPartitions is the most partitions that a source may have.
 const MaxPartitions = 50_000
 
-// batchSize is large enough to spread a batch's work over the cores.
-const batchSize = 8192
-
 // A Record is one record, or with Count above 1 a group that shares a key.
 type Record struct {
 	Key       []byte // nil is null

@@ -68,7 +68,7 @@ func (p *parser) table(in *bufio.Reader) error {
 		r, err := h.record(key, row)
 		if err == nil && r.Count > 0 && (r.Count != records || !totalRow.Match(key)) {
 			records += r.Count
-			err = p.emit(&r)
+			err = p.emit(r.Key, &r)
 		}
 		if err != nil {
 			return err
