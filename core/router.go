@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-var errUnknownTopic = errors.New("there are rules per topic, but the record's topic is not known")
+var errUnknownTopic = errors.New("there are rules per topic, but the record's topic is not known: set its Topic, or use kafkago.Attach")
 
 // A Router applies a scheme and its options to a producer's records. It is the
 // part that adapters share: use it to write one for another client.

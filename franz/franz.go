@@ -29,7 +29,8 @@ func New(scheme core.Scheme, options ...core.Option) *Partitioner {
 
 // Check returns the cause for the first record that would be refused, within
 // the limits of [core.Router.Check]. Call it before producing in a transaction,
-// which franz-go commits even if one of its records failed.
+// which franz-go commits even if one of its records failed. With [core.ForTopic],
+// each record must name its Topic: Check cannot see the client's default.
 func (p *Partitioner) Check(records ...*kgo.Record) error {
 	for i, r := range records {
 		if err := p.router.Check(r.Topic, message{r}); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -101,5 +102,8 @@ func weigh(cmd *cobra.Command, config plan.Config, s source.Source) ([]plan.Resu
 		return nil
 	})
 	results, planErr := planner.Results() // even after an error, so that no move is still being written
+	if s.Synthetic && slices.ContainsFunc(results, func(r plan.Result) bool { return r.Undecodable > 0 }) {
+		return nil, errors.New("synthetic keys are integers as text, which this placement cannot read: give -t or --file")
+	}
 	return results, cmp.Or(err, planErr)
 }

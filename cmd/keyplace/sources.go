@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keyplace/keyplace/internal/connect"
+	"github.com/keyplace/keyplace/internal/report"
 	"github.com/keyplace/keyplace/internal/source"
 	"github.com/keyplace/keyplace/internal/topic"
 )
@@ -70,6 +71,7 @@ func (f *sourceFlags) each(cmd *cobra.Command, use func(source.Source) error) er
 	defer bar.clear()
 	if f.file != "" {
 		f.options.Stdin, f.options.Progress = cmd.InOrStdin(), bar.set
+		f.options.Warn = func(text string) { cmd.PrintErrln("keyplace:", report.Plain(text)) }
 		file, err := source.File(f.file, f.options)
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ func For(r plan.Result, from source.Info, connection []string) Advice {
 		a.Steps = []Step{{Do: "No key in this sample moves. Plan on the whole topic before you rule out a migration."}}
 	default:
 		a.Steps = []Step{{Do: "No key moves, so no migration is needed."}}
-		if r.From != nil && from.Partitions > r.To.Count() {
+		if from.Partitions > r.To.Count() {
 			a.Hazards = append(a.Hazards, fmt.Sprintf("@%d holds only if every writer uses keyplace: other clients hash over all %d partitions.", r.To.Count(), from.Partitions))
 		}
 	}

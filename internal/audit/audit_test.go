@@ -1,8 +1,11 @@
 package audit
 
 import (
+	"encoding/binary"
 	"fmt"
+	"hash"
 	"hash/crc64"
+	"hash/fnv"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -86,7 +89,7 @@ func TestRandomHistoriesNameEveryWriterAndNoOther(t *testing.T) {
 		"java", "sarama", "librdkafka", "sarama-reference", "kafkajs-legacy", "murmur2-abs", "murmur2-unsigned", "spark", "spark-rdd", "hive-bucket-v2", "iceberg",
 	}
 	for seed := range uint64(150) {
-		h := newHistory(seed, []string{"user-%d", "%d", "order:%09d:eu"}[seed%3], 500+int(seed)*40)
+		h := newHistory(seed, []string{"user-%d", "%d", "order:%09d:eu"}[seed%3], 150+int(seed%150)*int(1+seed%40))
 		partitions, wrote := 4+h.IntN(40), map[string]int{}
 		for range 1 + h.IntN(3) {
 			n := []int{partitions, 3 + h.IntN(partitions-2)}[h.IntN(2)]
@@ -113,7 +116,7 @@ func TestRandomHistoriesNameEveryWriterAndNoOther(t *testing.T) {
 func TestChanceIsNeverAWriter(t *testing.T) {
 	table := crc64.MakeTable(crc64.ISO)
 	for seed := range uint64(240) {
-		h := newHistory(seed, []string{"k%d", "%d", "user-%06d"}[seed%3], 100+int(seed)*7)
+		h := newHistory(seed, []string{"k%d", "%d", "user-%06d"}[seed%3], 60+int(seed%300)*3)
 		n, want := 2+h.IntN(23), KeysIgnored
 		switch seed / 3 % 4 {
 		case 0:
@@ -135,11 +138,38 @@ func TestChanceIsNeverAWriter(t *testing.T) {
 	}
 }
 
-func TestStories(t *testing.T) {
-	javaHashAbs := func(key []byte) int {
-		hash, _ := core.MustParse("spark-rdd").Hash(key)
-		return int(max(hash%12, -(hash % 12)))
+func TestAHashThatSharesLowBitsIsNotAWriter(t *testing.T) {
+	polynomial := func(hash, factor int32, key []byte) int64 {
+		for _, b := range key {
+			hash = hash*factor + int32(b)
+		}
+		return int64(hash)
 	}
+	through := func(h hash.Hash, key []byte) uint64 {
+		h.Write(key)
+		return binary.BigEndian.Uint64(h.Sum(make([]byte, 8-h.Size())))
+	}
+	for name, homeMade := range map[string]func([]byte) uint64{
+		"abs(hashCode)": func(key []byte) uint64 { h := polynomial(0, 31, key); return uint64(max(h, -h)) },
+		"djb2":          func(key []byte) uint64 { return uint64(uint32(polynomial(5381, 33, key))) },
+		"FNV-1":         func(key []byte) uint64 { return through(fnv.New32(), key) },
+		"FNV-1a 64":     func(key []byte) uint64 { return through(fnv.New64a(), key) },
+	} {
+		for _, n := range []uint64{6, 10, 12, 20, 24, 48, 100} {
+			h := newHistory(n, "", 0)
+			for range 3000 {
+				key := fmt.Sprintf("%x", h.Uint64())
+				h.put(key, int(homeMade([]byte(key))%n), false)
+				h.put(key, int(homeMade([]byte(key))%n), false)
+			}
+			if r := h.audit(t, int(n)); r.Verdict != Unknown {
+				t.Errorf("%s %% %d: got %s", name, n, summary(r))
+			}
+		}
+	}
+}
+
+func TestStories(t *testing.T) {
 	sometimes := func(h *history, odds int, rare, usual func([]byte) int) func([]byte) int {
 		return func(key []byte) int {
 			if h.IntN(odds) == 0 {
@@ -164,7 +194,22 @@ func TestStories(t *testing.T) {
 		{"consistent spark/json:t string,id int@7", `{"t":"a","id":%d}`, 7, func(h *history) { h.write(300, by("spark/json:t string,id int@7")) }},
 		{"inconclusive", "u%d", 12, func(h *history) { h.keys = 4; h.write(10_000, by("java@12")) }},
 		{"inconclusive", "u%d", 12, func(*history) {}},
-		{"unknown", "%d-customer", 12, func(h *history) { h.keys = 2000; h.write(10_000, javaHashAbs) }},
+		{"inconclusive", "u%d", 0, func(h *history) { h.keys = 200; h.write(1000, by("java@1")) }},
+		{"keys-ignored", "u%d", 12, func(h *history) { h.keys = 5; h.write(1000, func([]byte) int { return h.IntN(12) }) }},
+		{"mixed java@12 sarama@12", "u%d", 12, func(h *history) {
+			for range 5 { // a nightly job
+				h.write(100, by("sarama@12")).write(2400, by("java@12"))
+			}
+			h.records = h.records[:len(h.records)-400]
+		}},
+		{"mixed java@3(past) java@6(past) java@12(past) java@24", "u%d", 24, func(h *history) {
+			h.keys = 2000 // so that every key is written at every count
+			h.write(40_000, by("java@3")).write(30_000, by("java@6")).write(20_000, by("java@12")).write(15_000, by("java@24"))
+		}},
+		{"mixed java@12(past) java@24", "u%d", 24, func(h *history) { h.keys = 100; h.write(2000, by("java@12")).write(1000, by("java@24")) }},
+		{"mixed java@3(past) java@6(past) java@12(past) java@24", "u%d", 24, func(h *history) {
+			h.write(4000, by("java@3")).write(3000, by("java@6")).write(2000, by("java@12")).write(1000, by("java@24"))
+		}},
 		{"unknown", "u%d", 12, func(h *history) { h.keys = 200; h.write(1000, by("java@1")) }},
 	} {
 		h := newHistory(1, tc.format, 100_000)

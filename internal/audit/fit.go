@@ -87,7 +87,7 @@ func (f *fit) grow() {
 func (f *fit) prune() {
 	for i := 0; i < len(f.accepted); i++ {
 		others := slices.Delete(slices.Clone(f.accepted), i, i+1)
-		if t := f.try(f.accepted[i], others, f.residue(others)); t.score() <= f.bar() || t.favoursASign() {
+		if t := f.try(f.accepted[i], others, f.residue(others)); t.score() <= f.bar() || !t.beatsItsRival() || t.favoursASign() {
 			f.accepted, i = others, -1
 		}
 	}

@@ -80,7 +80,10 @@ func (a *Auditor) Result() Result {
 		r.Verdict = Consistent
 	case len(r.Writers) > 0:
 		r.Verdict = Mixed
-	case repeated < enoughRepeats || r.Keys.Value < enoughKeys && r.SplitKeys.Value < repeated:
+	case len(f.sightings) >= max(3*int(r.Keys.Value), enoughKeys): // few keys, perhaps, but each is everywhere
+		r.Verdict = KeysIgnored
+	case repeated < enoughRepeats || r.Keys.Value < enoughKeys && r.SplitKeys.Value < repeated,
+		a.config.Source.Partitions == 0 && slices.Contains(a.load, r.Records): // a dump of one partition
 		r.Verdict = Inconclusive
 	case r.SplitKeys.Value >= repeated/4:
 		r.Verdict = KeysIgnored

@@ -6,11 +6,11 @@ import (
 )
 
 // A trial is how a placement does on the sightings that others leave
-// unexplained. Those where it predicts the same as one of them do not count.
+// unexplained. It has no try where it predicts the same as one of them.
 type trial struct {
 	tries, hits [2]int  // by the hash's sign
 	chance      float64 // the hits to expect if partitions ignored keys
-	rival       int     // the most hits of the same prediction moved round by 1 to n-1
+	rival       int     // the most sightings that miss the prediction by any one distance
 }
 
 func (f *fit) try(p *placement, others []*placement, residue []int) (t trial) {
@@ -19,10 +19,19 @@ func (f *fit) try(p *placement, others []*placement, residue []int) (t trial) {
 	for _, i := range residue {
 		share[f.sightings[i].partition] += 1 / float64(len(residue))
 	}
-	byShift, n := make([]int, p.Count()), p.Count()
+	n := p.Count()
+	byDistance := make([]int, n+len(share))
 	for _, i := range residue {
 		predicted, partition := p.at[i], f.sightings[i].partition
-		if predicted < 0 || anyAt(others, i, predicted) {
+		switch {
+		case predicted < 0:
+			continue
+		case partition >= n:
+			byDistance[n+partition-predicted]++
+		case partition != predicted:
+			byDistance[(partition-predicted+n)%n]++
+		}
+		if anyAt(others, i, predicted) {
 			continue
 		}
 		open := 1.0
@@ -39,22 +48,28 @@ func (f *fit) try(p *placement, others []*placement, residue []int) (t trial) {
 		}
 		if t.tries[sign]++; predicted == partition {
 			t.hits[sign]++
-		} else if partition < n {
-			byShift[(partition-predicted+n)%n]++
 		}
 	}
-	t.rival = slices.Max(byShift)
+	t.rival = slices.Max(byDistance)
 	return t
 }
 
 // score is the evidence for the placement, in nats.
 func (t trial) score() float64 {
 	hits, tries := t.hits[0]+t.hits[1], t.tries[0]+t.tries[1]
-	// Round-robin over numbered keys keeps step with a weak hash, but at several shifts alike.
-	if tries == 0 || hits < 2*t.rival || surprise(hits, hits+t.rival, 0.5) < clearly/2 {
+	// Round-robin over numbered keys keeps step with a weak hash, and some hashes
+	// share their low bits. Both agree at several distances alike; a writer, at none but 0.
+	if tries == 0 || 3*hits < 4*t.rival {
 		return 0
 	}
 	return surprise(hits, tries, t.chance/float64(tries))
+}
+
+// beatsItsRival is asked only once all writers are in: until then, a true
+// rival such as the same scheme at twice the count leaves a narrow lead.
+func (t trial) beatsItsRival() bool {
+	hits := t.hits[0] + t.hits[1]
+	return surprise(hits, hits+t.rival, 0.5) > clearly-1
 }
 
 // favoursASign spots an unknown scheme with the same hash and another sign rule.

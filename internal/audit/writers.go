@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/source"
 )
 
 // A Writer is a placement that records follow beyond chance.
@@ -21,7 +20,7 @@ type Writer struct {
 	// From and Until are the timestamps of records that only this writer
 	// explains, or source.Unknown.
 	From, Until int64
-	Past        bool // enough has been written since Until to have shown it again
+	Past        bool // since Until, more time has passed and more has been written than it ever let by
 }
 
 // acceptOnePartition covers a topic that has or once had a single partition,
@@ -82,29 +81,6 @@ func (f *fit) sameAs(p *placement, own []int) (same []core.Scheme) {
 		}
 	})
 	return same
-}
-
-func (f *fit) date(w *Writer, own []int) {
-	w.From, w.Until = math.MaxInt64, source.Unknown
-
-	for _, i := range own {
-		seen := f.sightings[i]
-		w.From, w.Until = min(w.From, seen.first), max(w.Until, seen.last)
-	}
-	if w.Until == source.Unknown {
-		w.From = source.Unknown
-		return
-	}
-	var during, since float64
-	for _, seen := range f.sightings {
-		if seen.last > w.Until {
-			since += seen.scale
-		} else if seen.last >= w.From {
-			during += seen.scale
-		}
-	}
-	// At its earlier rate, this many of the later sightings in the sample would be its own.
-	w.Past = len(f.accepted) > 1 && float64(len(own))*since/during > 2*clearly
 }
 
 // shares estimates each writer's records by expectation-maximisation.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"time"
@@ -40,6 +41,9 @@ func (o Options) Open(ctx context.Context) (*kgo.Client, error) {
 	}
 	if err := ping(ctx, client); err != nil {
 		client.Close()
+		if protocol := strings.ToUpper(s.get("security.protocol")); errors.Is(err, io.EOF) {
+			err = fmt.Errorf("%w: the broker hung up; check the credentials, and that it speaks %s", err, cmp.Or(protocol, "PLAINTEXT"))
+		}
 		return nil, fmt.Errorf("connecting to %s: %w", s.get("bootstrap.servers"), err)
 	}
 	return client, nil

@@ -16,7 +16,7 @@ var verdictMeanings = map[audit.Verdict]string{
 	audit.Mixed:        "no one placement explains every keyed record",
 	audit.KeysIgnored:  "keys do not decide the partition, as with round-robin or random writers",
 	audit.Unknown:      "keys stay in their partitions, but by no known scheme; name one with --try",
-	audit.Inconclusive: "too few distinct or repeated keys to tell a placement from chance",
+	audit.Inconclusive: "no known scheme stands out from chance, and too few keys repeat or too few partitions show to say more",
 }
 
 // Audits writes a result for each source, and for several whether they are co-partitioned.
@@ -49,7 +49,7 @@ func Audits(w io.Writer, results []audit.Result, json bool) error {
 	case *together:
 		p.line("\nCo-partitioned: yes, the topics have the same partition count and placement.")
 	default:
-		p.line("\nCo-partitioned: NO, the topics differ in partition count or placement, so joins will miss.")
+		p.line("\nCo-partitioned: NO, the topics do not all have one partition count and one placement, so joins will miss.")
 	}
 	return p.flush(w)
 }

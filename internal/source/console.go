@@ -34,8 +34,8 @@ func (p *parser) console(in *bufio.Reader) error {
 		if labels == 0 {
 			labels, fields = found, min(unlabelled, 2)
 		}
-		if found != labels || unlabelled != fields {
-			return errors.New("a key or value holds a tab or a line break, or headers were printed, so the key cannot be told: dump with print.value=false, or with kcat -J")
+		if found != labels || unlabelled != fields || bytes.HasPrefix(rest, []byte("NO_HEADERS")) {
+			return errors.New("a key or value holds a tab or a line break, or headers were printed, so the key cannot be told: dump with print.value=false and print.headers=false, or with kcat -J")
 		}
 
 		key, value, hasValue := bytes.Cut(rest, []byte("\t"))

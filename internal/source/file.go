@@ -42,6 +42,7 @@ type FileOptions struct {
 	Window      Window
 	Stdin       io.Reader // for the path "-"
 	Progress    Progress
+	Warn        func(string)
 }
 
 // File returns the records of a dump, or of a file with a key on each line.

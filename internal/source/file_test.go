@@ -14,7 +14,7 @@ import (
 
 // read returns each record as key/partition/count/bytes/timestamp/tombstone.
 func read(ctx context.Context, format string, in io.Reader) (string, error) {
-	file, err := File("-", FileOptions{Format: format, Stdin: in, Progress: func(int64, int64) {}})
+	file, err := File("-", FileOptions{Format: format, Stdin: in, Progress: func(int64, int64) {}, Warn: func(string) {}})
 	if err != nil {
 		return "", err
 	}
@@ -54,6 +54,8 @@ var samples = []struct{ format, text, want string }{
 }
 {"value":"v","timestamp":6,"partition":0,"offset":0} {"key":"é","timestamp":7,"partition":1,"offset":0}
 `, dumped},
+	{"csv", "key,partition,bytes\nTotal,1,7\nTotal,,7\n", `"Total"/1/1/7/-1/false`},
+	{"jsonl", `{"key":"a","partition":1,"records":500,"bytes":9000}`, `"a"/1/500/9000/-1/false`},
 	{"json", `[{"key":""}, {"key":"b"}]`, `""/-1/1/-1/-1/false "b"/-1/1/-1/-1/false`},
 }
 
@@ -98,11 +100,15 @@ func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 		{"lines", "a\n" + long, "line 2: the row is longer than the limit of 1 MiB"},
 		{"csv", "key\na\n\"" + long, "line 3: the row is longer"},
 		{"jsonl", "{\"key\":\"a\"}\n{\"key\":\"" + long, "line 2: the row is longer than the limit of 16 MiB"},
-		{"", "CreateTime:1\tPartition:0\tk\tv\n", "give --format console"},
+		{"", "CreateTime:1798761600000\tPartition:0\tk\tv\n", "give --format console"},
 		{"", `{"partition":0,"key":"k"}`, "give --format jsonl"},
 		{"", "key,records\na,1\n", "give --format csv"},
 		{"csv", "id,n\n1,2\n", `no header has a "key" column`},
 		{"csv", "key\ra\rb\r", "CR alone"},
+		{"", "Title\n\nkey;count\na;1\n", "give --format csv"},
+		{"", "k\x00e\x00y\x00", "not text"},
+		{"csv", "partition, key\n1, a\n", "without padding"},
+		{"tsv", "Partition:0\tNO_HEADERS\tk\n", "print.headers=false"},
 		{"csv", "key,Key\n", "two columns"},
 		{"csv", "Title\nkey,records\na,1\nb\n", "line 4: the row has 1 fields"},
 		{"csv", "key\na,b\n", "line 2: the row has 2 fields"},

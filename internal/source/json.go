@@ -87,6 +87,10 @@ func (r *jsonRow) read(data []byte) (int, error) {
 			hasValue, valueSize, r.Tombstone = true, int64(len(value)), value == nil
 		case "value_size":
 			valueSize, err = wholeNumber(name, r.raw(), maxRowCount)
+		case "records":
+			r.Count, err = wholeNumber(name, r.raw(), maxRowCount)
+		case "bytes":
+			r.Bytes, err = wholeNumber(name, r.raw(), maxRowCount)
 		case "partition":
 			r.Partition, err = partitionNumber(r.raw())
 		case "ts", "timestamp":
@@ -99,8 +103,8 @@ func (r *jsonRow) read(data []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// rpk leaves out a null key or value.
-	if !hasKey && (!hasOffset || r.Partition == Unknown) {
+	// rpk leaves out a null key or value, and so does Spark.
+	if !hasKey && r.Bytes == Unknown && (!hasOffset || r.Partition == Unknown) {
 		return 0, errors.New(`the object has no "key"`)
 	}
 	if !hasValue && valueSize == Unknown && hasOffset && r.Timestamp != Unknown {

@@ -47,14 +47,14 @@ func (p *parser) lines(in *bufio.Reader) error {
 	return p.scan(in, maxKeyLine, func(line []byte) error { return p.emit(line, &r) })
 }
 
-// dumpShapes are first rows that would make whole rows count as keys.
+// dumpShapes are rows that would make whole rows count as keys.
 var dumpShapes = []struct {
 	format string
 	shape  *regexp.Regexp
 }{
-	{"console", consoleRow},
+	{"console", regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime):\d{13}\W|Partition:\d+\t)`)},
 	{"jsonl", regexp.MustCompile(`\A[\s\[]*\{(\s*\n|.*"partition"\s*:.*"key"\s*:|.*"key"\s*:.*"partition"\s*:)`)},
-	{"csv", regexp.MustCompile(`(?im)\A\s*((.*[,;\t])?"?key"?[,;\t]\s*"?(partition|records|bytes)\b|"?partition"?[,;\t]\s*"?key\b)`)},
+	{"csv", regexp.MustCompile(`(?im)(^|[,;\t])\s*"?(key"?[,;\t]\s*"?(partition|record|count|bytes)|(partition|records|count|bytes)"?[,;\t]\s*"?key\b)`)},
 }
 
 func (p *parser) linesUnlessDump(in *bufio.Reader) error {
@@ -64,8 +64,8 @@ func (p *parser) linesUnlessDump(in *bufio.Reader) error {
 			return fmt.Errorf("this looks like a dump: give --format %s, or --format lines if each line is a key", dump.format)
 		}
 	}
-	if bytes.HasPrefix(head, []byte{0x1f, 0x8b}) {
-		return errors.New("this looks like gzip: pipe it through zcat into --file -")
+	if bytes.IndexByte(head, 0) >= 0 {
+		return errors.New("this is not text (compressed, Excel, Parquet, or UTF-16 without a BOM?): convert it, or give --format lines if each line is a key")
 	}
 	return p.lines(in)
 }

@@ -43,6 +43,9 @@ func (p *parser) run(ctx context.Context, read func(*parser, *bufio.Reader) erro
 
 // emit adds r with a decoded copy of key.
 func (p *parser) emit(key []byte, r *Record) (err error) {
+	if r.Count == 0 {
+		return nil
+	}
 	if window := &p.options.Window; !window.Since.IsZero() {
 		if r.Timestamp == Unknown {
 			return errors.New("--since needs a timestamp, and this row has none")

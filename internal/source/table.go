@@ -10,26 +10,18 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-const (
-	maxTitleLines = 50
-	maxRowCount   = 1 << 46 // records or bytes in a row; their sums still fit in 64 bits
-)
-
-// columnNames maps a header's spellings to the four columns.
-var columnNames = map[string]string{
-	"key": "key", "partition": "partition", "bytes": "bytes",
-	"records": "records", "count": "records", "count(*)": "records", "count(1)": "records", "count_star()": "records",
-}
+// maxRowCount bounds the records or bytes in a row, so that their sums fit in 64 bits.
+const maxRowCount = 1 << 46
 
 // A spreadsheet turns long ids into these, and drops their last digits.
 var scientific = regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d$`)
 
-// A row with this key and the sum of the records above it is not a key.
-var totalRow = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
+var totalLabel = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
 
 // table reads CSV or TSV with a header, as a warehouse's GROUP BY key gives.
 func (p *parser) table(in *bufio.Reader) error {
@@ -42,7 +34,7 @@ func (p *parser) table(in *bufio.Reader) error {
 	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = h.separator, -1, true
 	above := p.line
 	var key []byte
-	var records int64
+	var records, size int64
 	for {
 		limited.N = maxKeyLine
 		row, err := rows.Read()
@@ -65,9 +57,11 @@ func (p *parser) table(in *bufio.Reader) error {
 			return fmt.Errorf("the row has %d fields, and the header %d", len(row), h.width)
 		}
 		key = append(key[:0], row[h.key]...)
+		if h.isTotal(row, records, size) {
+			continue
+		}
 		r, err := h.record(key, row)
-		if err == nil && r.Count > 0 && (r.Count != records || !totalRow.Match(key)) {
-			records += r.Count
+		if records, size = records+r.Count, size+r.Bytes; err == nil {
 			err = p.emit(r.Key, &r)
 		}
 		if err != nil {
@@ -76,47 +70,13 @@ func (p *parser) table(in *bufio.Reader) error {
 	}
 }
 
-// A header holds each column's index, or -1.
-type header struct {
-	separator                      rune
-	width                          int
-	key, partition, records, bytes int
-}
-
-// findHeader skips any title, up to the first row that has a key column.
-func (p *parser) findHeader(in *bufio.Reader) (header, error) {
-	for p.line < maxTitleLines {
-		p.line++
-		line, err := in.ReadSlice('\n')
-		for _, separator := range ",;\t|" {
-			cells := csv.NewReader(bytes.NewReader(line))
-			cells.Comma = separator
-			names, _ := cells.Read()
-			for len(names) > 0 && names[len(names)-1] == "" {
-				names = names[:len(names)-1]
-			}
-			for i, name := range names {
-				names[i] = columnNames[strings.ToLower(strings.TrimSpace(name))]
-			}
-			at := func(name string) int { return slices.Index(names, name) }
-			if at("key") < 0 {
-				continue
-			}
-			for i, name := range names {
-				if name != "" && at(name) != i {
-					return header{}, fmt.Errorf("two columns are both %q", name)
-				}
-			}
-			return header{separator, len(names), at("key"), at("partition"), at("records"), at("bytes")}, nil
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, bufio.ErrBufferFull) {
-			break
-		} else if err != nil {
-			return header{}, err
-		}
+// isTotal reports a row that is labelled as one, and holds a sum of those above it.
+func (h header) isTotal(row []string, records, size int64) bool {
+	sums := func(column int, sum int64) bool {
+		return column >= 0 && string(plainNumber(row[column])) == strconv.FormatInt(sum, 10)
 	}
-	p.line = 1
-	return header{}, errors.New(`no header has a "key" column; for a key on each line, give --format lines`)
+	label := cmp.Or(row[h.key], row[0])
+	return label != "" && strings.IndexByte("TtGg", label[0]) >= 0 && totalLabel.MatchString(label) && (sums(h.records, records) || sums(h.bytes, size))
 }
 
 func (h header) record(key []byte, row []string) (r Record, err error) {
@@ -134,6 +94,8 @@ func (h header) record(key []byte, row []string) (r Record, err error) {
 		r.Bytes, bytesErr = wholeNumber("bytes", plainNumber(row[h.bytes]), maxRowCount)
 	}
 	switch {
+	case h.padded && len(key) > 0 && (key[0] == ' ' || key[len(key)-1] == ' '):
+		err = fmt.Errorf("the key %s has spaces, as the header does, and keys are never trimmed: save the file without padding", excerpt(key))
 	case !utf8.Valid(key):
 		err = fmt.Errorf("the key %s is not UTF-8: save the file as UTF-8, or write keys as hex and use --key-encoding", excerpt(key))
 	case bytes.IndexByte(key, '+') >= 0 && scientific.Match(key):
