@@ -58,10 +58,10 @@ func (v *verifier) compareHistories(bucket uint8) error {
 	})
 	err = cmp.Or(err, v.originals.Each(bucket, func(t *trace) {
 		switch p := find(t); {
-		case v.expired(t) && p.original.records == 0 && (p.copied.records == 0 || t.offset < p.example.offset):
-			v.result.Expired++
 		case v.uncopied(t):
 			v.result.Uncopied++
+		case v.expired(t) && p.original.records == 0 && (p.copied.records == 0 || t.offset < p.example.offset):
+			v.result.Expired++
 		default:
 			p.original.add(t)
 		}
@@ -88,11 +88,19 @@ func (v *verifier) compareHistories(bucket uint8) error {
 // compareLatest wants each key's last record in the target to be its newest in
 // the source, where a tombstone and nothing at all are the same.
 func (v *verifier) compareLatest(bucket uint8) error {
-	copies, lasts := map[uint64]trace{}, map[strand]trace{}
+	copies, lasts, reached := map[uint64]trace{}, map[strand]trace{}, map[strand]int64{}
 	err := cmp.Or(
-		v.copies.Each(bucket, func(t *trace) { copies[t.key] = *t }),
+		v.copies.Each(bucket, func(t *trace) {
+			// Compaction takes records out, but cannot make a strand's offsets stand still or fall.
+			if last, known := reached[strand{t.key, t.partition}]; known && t.offset == last {
+				v.blameCopy(Doubled, t)
+			} else if known && t.offset < last {
+				v.blameCopy(Reordered, t)
+			}
+			copies[t.key], reached[strand{t.key, t.partition}] = *t, t.offset
+		}),
 		v.originals.Each(bucket, func(t *trace) {
-			if v.uncopied(t) && !v.targetHasGaps && !v.expired(t) {
+			if v.uncopied(t) && !v.targetHasGaps {
 				v.result.Uncopied++
 			} else {
 				lasts[strand{t.key, t.partition}] = *t
@@ -107,7 +115,11 @@ func (v *verifier) compareLatest(bucket uint8) error {
 		chosen := func(t trace) bool { // among records whose order is open, the copy's choice stands
 			return isCopied && t.partition == copied.partition && (v.AnyOrder || !t.isKeyed)
 		}
-		if !known || chosen(t) || !chosen(best) && t.timestamp > best.timestamp {
+		beats := func(a, b trace) bool {
+			newer := a.timestamp > b.timestamp
+			return newer && (v.uncopied(&a) || !chosen(b)) || chosen(a) && (!v.uncopied(&b) || a.timestamp == b.timestamp)
+		}
+		if !known || beats(t, best) {
 			newest[t.key] = t
 		}
 	}
@@ -119,10 +131,10 @@ func (v *verifier) compareLatest(bucket uint8) error {
 		case isCopied && got.digest == want.digest, want.tombstone && (!isCopied || got.tombstone):
 		case isCopied && !stillInSource && got.timestamp > want.timestamp && (got.tombstone || v.outlived(&got)):
 			// The source has dropped the newer record since, and kept one that it had missed.
-		case !isCopied && v.expired(&want):
-			v.result.Expired++
 		case v.uncopied(&want):
 			v.result.Uncopied++
+		case !isCopied && v.expired(&want):
+			v.result.Expired++
 		default:
 			v.blameOriginal(Stale, &want)
 		}

@@ -23,6 +23,7 @@ type Copied struct {
 	Records, Bytes int64
 	SplitKeys      int64 // merged by timestamp
 	Held           []int // source partitions that an open transaction holds back
+	Deferred       bool  // the newest records were left, because older ones of their keys are still to come
 
 	// Conflicts counts the keys whose order cannot be kept or decided. Unless
 	// AnyOrder is set, they have Stopped the copy before any was written.
@@ -36,6 +37,7 @@ type copier struct {
 	CopyOptions
 	journal *journal
 	state   checkpoint
+	resumed bool
 	result  Copied
 }
 
@@ -89,7 +91,7 @@ func (c *copier) run(ctx context.Context, stored *checkpoint) error {
 	}
 	c.result.Held = bounds.Held()
 	if stored != nil {
-		c.state = *stored
+		c.state, c.resumed = *stored, true
 		err = c.resume(bounds)
 	} else {
 		err = c.begin(ctx, began, position{bounds.Start, targetEnds})
@@ -115,7 +117,9 @@ func (c *copier) run(ctx context.Context, stored *checkpoint) error {
 	if err := c.copy(ctx, leg{from: c.state.Done, to: bounds.Stable}); err != nil || c.result.Stopped || c.DryRun {
 		return err
 	}
-	c.state.SinceMs = began.UnixMilli()
+	if !c.result.Deferred {
+		c.state.SinceMs = began.UnixMilli()
+	}
 	return c.journal.save(ctx, c.state)
 }
 
@@ -172,24 +176,49 @@ func (l leg) skips(target int) bool { return l.landed != nil && l.landed[target]
 
 // copy checks a leg, writes it, and moves c.state to its end.
 func (c *copier) copy(ctx context.Context, l leg) error {
-	s, err := c.survey(ctx, l)
+	l, s, err := c.prepare(ctx, l)
 	if c.result.Stopped = c.result.Conflicts > 0 && !c.AnyOrder; err != nil || c.result.Stopped {
 		return err
 	}
-	reached := position{l.to, l.from.Target}
+	reached, written := position{l.to, l.from.Target}, s.tally
 	if !c.DryRun && s.records > 0 {
-		surveyed := s.tombstones
-		if reached.Target, s.tally, err = c.write(ctx, l, s.split); err != nil {
+		if reached.Target, written, err = c.write(ctx, l, s.schedule); err != nil {
 			return err
 		}
-		if s.tombstones < surveyed {
-			err = c.checkTombstonesKept()
-		}
 	}
-	c.result.Records += s.records
-	c.result.Bytes += s.bytes
+	switch {
+	case written.records != s.records && !c.source.Compacted():
+		return fmt.Errorf("topic %s gave %d records, and then %d for the same offsets", c.Source, s.records, written.records)
+	case written.tombstones < s.tombstones:
+		err = c.checkTombstonesKept()
+	}
+	c.result.Records += written.records
+	c.result.Bytes += written.bytes
 	c.state.Done, c.state.Round = reached, nil
 	return err
+}
+
+// prepare reads a leg, shortens it if it must, and finds how to merge it.
+func (c *copier) prepare(ctx context.Context, l leg) (_ leg, s survey, err error) {
+	if s, err = c.survey(ctx, l); err == nil && l.landed == nil && s.records > 0 {
+		var end []int64
+		if end, err = c.safeEnd(ctx, l, s.newest); err == nil && !slices.Equal(end, l.to) {
+			l.to, c.result.Deferred = end, true
+			s, err = c.survey(ctx, l)
+		}
+	}
+	if err == nil && c.resumed && topic.Span(l.cursors()) > 0 { // again, now that they have been read
+		err = c.checkTombstonesKept()
+	}
+	if err != nil || s.split == nil {
+		return l, s, err
+	}
+	var found conflicts
+	s.schedule, found, err = c.chooseSchedule(ctx, l, s)
+	c.result.SplitKeys += s.splitKeys
+	c.result.Conflicts += found.keys
+	c.result.Examples = append(c.result.Examples, found.named...)
+	return l, s, err
 }
 
 type tally struct{ records, bytes, tombstones int64 }

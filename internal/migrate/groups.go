@@ -154,7 +154,7 @@ func (m *migration) translate(ctx context.Context, next []int64, source topic.Bo
 		}
 		return nil
 	})
-	if err != nil || slices.Max(target.Start) == 0 || m.target.Compacted() {
+	if err != nil || slices.Max(target.Start) == 0 || !m.target.Expires() {
 		return moved, err
 	}
 
@@ -163,7 +163,7 @@ func (m *migration) translate(ctx context.Context, next []int64, source topic.Bo
 	}
 	return moved, m.read(ctx, "reading the source", m.source, topic.Cursors(next, source.Stable), func(*topic.Record) error {
 		if unreadInBoth--; unreadInBoth < 0 {
-			return fmt.Errorf("retention has removed unread records from topic %s: let the reader drain topic %s first", m.Target, m.Source)
+			return fmt.Errorf("retention may have removed unread records from topic %s: let the reader drain topic %s first", m.Target, m.Source)
 		}
 		return nil
 	})

@@ -3,30 +3,22 @@ package migrate
 import (
 	"container/heap"
 	"context"
-	"math"
 	"unsafe"
 
-	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/internal/topic"
 )
 
 // mergeBytes is shared by the partitions' queues.
 const mergeBytes = 96 << 20
 
-// A keySet may hold a few keys that were never added, which only wait needlessly.
-type keySet [1 << 21]uint64
-
-func (s *keySet) add(key uint64)      { s[key>>6%uint64(len(s))] |= 1 << (key & 63) }
-func (s *keySet) has(key uint64) bool { return s[key>>6%uint64(len(s))]&(1<<(key&63)) != 0 }
-
 // inOrder shows visit the source's records, each partition's in order. A record
 // of a split key waits until it is the oldest at the head of any partition. The
 // others do not wait, so their timestamps, however wrong, hold nothing back.
-func (m *migration) inOrder(ctx context.Context, stage string, cursors []*topic.Cursor, split *keySet, visit func(*topic.Record) error) error {
-	if split == nil {
+func (m *migration) inOrder(ctx context.Context, stage string, cursors []*topic.Cursor, plan schedule, visit func(*topic.Record) error) error {
+	if plan.split == nil {
 		return m.read(ctx, stage, m.source, cursors, visit)
 	}
-	g := merger{source: m.source, split: split, quota: min(mergeBytes/len(cursors), 4<<20)}
+	g := merger{source: m.source, schedule: plan, quota: min(mergeBytes/len(cursors), 4<<20)}
 	for _, c := range cursors {
 		g.all = append(g.all, &queue{Cursor: c})
 	}
@@ -61,10 +53,10 @@ func (m *migration) inOrder(ctx context.Context, stage string, cursors []*topic.
 
 type merger struct {
 	source *topic.Topic
-	split  *keySet
-	quota  int
-	all    []*queue // by partition
-	ready  queues
+	schedule
+	quota int
+	all   []*queue // by partition
+	ready queues
 }
 
 type queue struct {
@@ -97,8 +89,8 @@ func (g *merger) advance(ctx context.Context, q *queue) error {
 			return err
 		}
 	}
-	if q.due = math.MinInt64; len(q.records) > 0 && g.split.has(keytable.Of(q.records[0].Key).Rank()) {
-		q.due = q.records[0].Timestamp
+	if len(q.records) > 0 {
+		q.due = g.due(&q.records[0])
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (r *round) reset() {
 
 // write copies a leg, filling one round while it sends the last. It returns the
 // target's new ends.
-func (c *copier) write(ctx context.Context, l leg, split *keySet) (ends []int64, written tally, err error) {
+func (c *copier) write(ctx context.Context, l leg, plan schedule) (ends []int64, written tally, err error) {
 	full, empty := make(chan *round), make(chan *round, 2)
 	for range cap(empty) {
 		empty <- &round{batches: make([]topic.Batch, c.To.Count())}
@@ -44,7 +44,7 @@ func (c *copier) write(ctx context.Context, l leg, split *keySet) (ends []int64,
 	stages, ctx := errgroup.WithContext(ctx)
 	stages.Go(func() error {
 		defer close(full)
-		return c.fill(ctx, l, split, &written, empty, full)
+		return c.fill(ctx, l, plan, &written, empty, full)
 	})
 	at := l.from
 	stages.Go(func() (err error) {
@@ -75,7 +75,7 @@ func (c *copier) roundRecords() int {
 	return max(c.Rate/10, 1)
 }
 
-func (c *copier) fill(ctx context.Context, l leg, split *keySet, written *tally, empty <-chan *round, full chan<- *round) error {
+func (c *copier) fill(ctx context.Context, l leg, plan schedule, written *tally, empty <-chan *round, full chan<- *round) error {
 	next, current := padded(l.from.Source, len(l.to)), <-empty
 	limit, maxRecords := int(min(c.target.Number("max.message.bytes", batchBytes), batchBytes)), c.roundRecords()
 	dispatch := func() error {
@@ -93,7 +93,7 @@ func (c *copier) fill(ctx context.Context, l leg, split *keySet, written *tally,
 		}
 	}
 	var header []byte
-	err := c.inOrder(ctx, "copying", l.cursors(), split, func(r *topic.Record) error {
+	err := c.inOrder(ctx, "copying", l.cursors(), plan, func(r *topic.Record) error {
 		partition, _, err := c.placeSource(r)
 		if err != nil || l.skips(partition) {
 			return err

@@ -10,25 +10,14 @@ import (
 	"github.com/keyplace/keyplace/internal/topic"
 )
 
-const maxConflicts = 100
-
-// A Conflict is a record that would follow one of its key's from another
-// partition, though it is not newer.
-type Conflict struct {
-	Key                       []byte
-	Partition, OtherPartition int
-	Offset                    int64
-	Timestamp, OtherTimestamp int64
-}
-
 // A survey is what reading a leg shows before any of it is written.
 type survey struct {
 	tally
-	oldest int64   // the oldest timestamp of a keyed record
-	split  *keySet // nil if no key is in two partitions
+	oldest, newest int64 // the timestamps of keyed records
+	schedule             // its split is nil if no key is in two partitions
+	splitKeys      int64
 }
 
-// survey also adds the leg's split keys and conflicts to the result.
 func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 	type sighting struct {
 		key       uint64
@@ -41,7 +30,7 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 		return sightings.Add(f.Shard(), sighting{f.Rank(), int32(partition)})
 	}
 
-	s.oldest = math.MaxInt64
+	s.oldest, s.newest = math.MaxInt64, math.MinInt64
 	err = c.read(ctx, "checking", c.source, l.cursors(), func(r *topic.Record) error {
 		partition, ordered, err := c.placeSource(r)
 		if err != nil || l.skips(partition) {
@@ -50,7 +39,7 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 		if s.add(r); !ordered {
 			return nil
 		}
-		s.oldest = min(s.oldest, r.Timestamp)
+		s.oldest, s.newest = min(s.oldest, r.Timestamp), max(s.newest, r.Timestamp)
 		return sight(r.Key, r.Partition)
 	})
 	if err == nil {
@@ -70,14 +59,11 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 					s.split = new(keySet)
 				}
 				s.split.add(seen.key)
-				c.result.SplitKeys++
+				s.splitKeys++
 			}
 		})
 	}
-	if err != nil || s.split == nil {
-		return s, err
-	}
-	return s, c.rehearse(ctx, l, s)
+	return s, err
 }
 
 // eachRival visits the copied records that a record as old as since might be
@@ -101,63 +87,4 @@ func (c *copier) eachRival(ctx context.Context, since int64, visit func(*topic.R
 		}
 		return nil
 	})
-}
-
-// rehearse merges the leg as the copy will, and finds the keys that come out wrong.
-func (c *copier) rehearse(ctx context.Context, l leg, s survey) error {
-	type step struct {
-		stamp
-		key    uint64
-		offset int64
-		copied bool
-	}
-	var steps spill.Buckets[step]
-	defer steps.Close()
-	add := func(r *topic.Record, from origin, copied bool) error {
-		if f := keytable.Of(r.Key); s.split.has(f.Rank()) {
-			return steps.Add(f.Shard(), step{stamp{r.Timestamp, digest(r, copied), from.partition}, f.Rank(), from.offset, copied})
-		}
-		return nil
-	}
-	err := c.eachRival(ctx, s.oldest, func(r *topic.Record, from origin) error { return add(r, from, true) })
-	if err == nil {
-		err = c.inOrder(ctx, "checking the order", l.cursors(), s.split, func(r *topic.Record) error {
-			if partition, ordered, err := c.placeSource(r); !ordered || err != nil || l.skips(partition) {
-				return err
-			}
-			return add(r, origin{r.Partition, r.Offset}, false)
-		})
-	}
-
-	var found []Conflict
-	orders, named := map[uint64]order{}, map[uint64]bool{}
-	for bucket := 0; bucket <= math.MaxUint8 && err == nil; bucket++ {
-		clear(orders)
-		clear(named)
-		err = steps.Each(uint8(bucket), func(next *step) {
-			o := orders[next.key]
-			other, inOrder := o.admit(next.stamp)
-			if orders[next.key] = o; inOrder || next.copied || named[next.key] {
-				return
-			}
-			named[next.key] = true
-			if c.result.Conflicts++; c.result.Conflicts <= maxConflicts {
-				found = append(found, Conflict{nil, next.partition, other.partition, next.offset, next.timestamp, other.timestamp})
-			}
-		})
-	}
-	for i := 0; i < len(found) && err == nil; i++ {
-		found[i].Key, err = keyAt(ctx, c.source, found[i].Partition, found[i].Offset)
-	}
-	c.result.Examples = append(c.result.Examples, found...)
-	return err
-}
-
-// keyAt looks up a key of which only the fingerprint was kept.
-func keyAt(ctx context.Context, t *topic.Topic, partition int, offset int64) ([]byte, error) {
-	r, err := t.At(ctx, partition, offset)
-	if r == nil {
-		return nil, err
-	}
-	return r.Key, err
 }

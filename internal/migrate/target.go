@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -79,19 +80,18 @@ func (m *migration) resumable(ctx context.Context, c *checkpoint) (*checkpoint, 
 		return nil, bounds.End, nil
 	}
 
-	most, from := c.Done.Target, slices.Clone(c.Done.Target)
-	if c.Round != nil {
-		most = c.Round.Target
-	}
+	round, from := cmp.Or(c.Round, &c.Done), slices.Clone(c.Done.Target)
 	for p, end := range bounds.End {
 		if from[p] = max(from[p], bounds.Start[p]); end < c.Done.Target[p] {
 			return nil, nil, fmt.Errorf("topic %s has lost copied records: partition %d ends at %d, not %d", m.Target, p, end, c.Done.Target[p])
-		} else if end > most[p] {
-			return nil, nil, foreign(fmt.Errorf("partition %d ends at %d, not %d", p, end, most[p]))
+		} else if end > round.Target[p] {
+			return nil, nil, foreign(fmt.Errorf("partition %d ends at %d, not %d", p, end, round.Target[p]))
 		}
 	}
+	// What lies past the checkpoint must be its round's.
+	first, end := padded(c.Done.Source, m.source.Partitions), padded(round.Source, m.source.Partitions)
 	return c, bounds.End, m.read(ctx, "resuming", m.target, topic.Cursors(from, bounds.End), func(r *topic.Record) error {
-		if _, ours := m.originOf(r); !ours {
+		if from, ours := m.originOf(r); !ours || from.offset < first[from.partition] || from.offset >= end[from.partition] {
 			return foreign(fmt.Errorf("partition %d, offset %d", r.Partition, r.Offset))
 		}
 		return nil

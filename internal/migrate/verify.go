@@ -101,7 +101,10 @@ func Verify(ctx context.Context, config Config) (Verified, error) {
 		if d.Topic == m.Source {
 			in = m.source
 		}
-		d.Key, err = keyAt(ctx, in, d.Partition, d.Offset)
+		var r *topic.Record // only its key's fingerprint was kept
+		if r, err = in.At(ctx, d.Partition, d.Offset); r != nil {
+			d.Key = r.Key
+		}
 	}
 	return v.result, err
 }

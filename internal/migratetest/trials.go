@@ -118,13 +118,17 @@ func transactions(t *testing.T, env Env) {
 		one.Write(batch()...).End(kgo.TryAbort)
 	}
 	kafkatest.Eventually(t, "the markers", settled)
-	one.Write(r.expect(batch()...)...)
-	r.produce(10)
-	r.run(0, "An open transaction holds back", "copy")
+
+	// A key's older record is held back in one partition, and its newer one is not in another.
+	held, free := r.next([]byte("k")), r.next([]byte("k"))
+	held.Partition, free.Partition = 0, 1
+	one.Write(r.expect(held)...)
+	r.Write(r.source, r.expect(free)...)
+	r.run(0, "An open transaction holds back partitions [0]", "copy")
 	r.run(1, "BEHIND", "verify")
 	one.End(kgo.TryCommit)
 	kafkatest.Eventually(t, "the markers", settled)
-	r.run(0, "Copied 50 records", "copy")
+	r.run(0, "Copied 2 records", "copy")
 	r.check()
 }
 

@@ -17,7 +17,7 @@ func Copied(w io.Writer, m migrate.Config, c migrate.Copied, json bool) error {
 	if json {
 		return writeLine(w, map[string]any{
 			"dry_run": c.DryRun, "created": c.Created, "records": c.Records, "bytes": c.Bytes, "split_keys": c.SplitKeys,
-			"held_by_open_transaction": append([]int{}, c.Held...), "stopped": c.Stopped, "order_conflicts": c.Conflicts,
+			"held_by_open_transaction": append([]int{}, c.Held...), "deferred": c.Deferred, "stopped": c.Stopped, "order_conflicts": c.Conflicts,
 			"examples": each(c.Examples, func(e migrate.Conflict) any {
 				return struct {
 					keyJSON
@@ -45,21 +45,27 @@ func Copied(w io.Writer, m migrate.Config, c migrate.Copied, json bool) error {
 	if c.Held != nil {
 		p.line("An open transaction holds back partitions %s: copy again once it has ended.", c.Held)
 	}
+	if c.Deferred {
+		p.line("The newest records are left for the next copy: older ones of their keys were still to come.")
+	}
 	if c.Conflicts > 0 {
 		p.line("The order of %s keys cannot be kept or decided:", c.Conflicts)
 	}
-	for _, e := range c.Examples {
+	shown := c.Examples[:min(len(c.Examples), 50)]
+	for _, e := range shown {
 		how := "ties with"
 		if gap := e.OtherTimestamp - e.Timestamp; gap > 0 {
 			how = "would follow, though " + humanize.Comma(gap) + " ms older than,"
 		}
 		p.line("  %s\tpartition %s, offset %s %s a record in partition %s", e.Key, e.Partition, strconv.FormatInt(e.Offset, 10), how, e.OtherPartition)
 	}
-	if more := c.Conflicts - int64(len(c.Examples)); more > 0 {
-		p.line("  and %s more", more)
+	if more := c.Conflicts - int64(len(shown)); more > 0 {
+		p.line("  and %s more, which --json lists", more)
 	}
 	if c.Stopped {
-		p.line("The copy stopped before writing them. Write each key's right value to the source again, and copy with --any-order.")
+		p.line("The copy stopped before writing them. To go on, copy with --any-order, then write each key's right value again.")
+	} else if c.Conflicts > 0 {
+		p.line("Their last record in the target may not be their newest: write each key's right value again.")
 	}
 	return p.flush(w)
 }

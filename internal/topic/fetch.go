@@ -71,7 +71,9 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 		p.Partition, p.FetchOffset, p.PartitionMaxBytes = int32(c.Partition), c.Next, int32(size)
 		wanted.Partitions, byPartition[p.Partition] = append(wanted.Partitions, p), c
 	}
-	request.Topics, request.MaxBytes, request.IsolationLevel = []kmsg.FetchRequestTopic{wanted}, fetchBytes, readCommitted
+	if request.Topics, request.MaxBytes = []kmsg.FetchRequestTopic{wanted}, fetchBytes; !t.uncommitted {
+		request.IsolationLevel = readCommitted
+	}
 	answer, err := t.request(ctx, leader, request)
 	if err != nil {
 		return err
@@ -103,11 +105,11 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 		return nil
 	}
 	// A broker sends at least one batch if there is any, so compaction has removed
-	// all the rest. With tiered storage, though, it may only be slow.
+	// all the rest. Any other reason for an empty answer must not pass for that.
 	for _, p := range partitions {
 		c := byPartition[p.Partition]
-		if len(p.RecordBatches) > 0 || p.LastStableOffset < c.End || t.Settings["remote.storage.enable"] == "true" {
-			return fmt.Errorf("partition %d, offset %d: %w", c.Partition, c.Next, kerr.OffsetNotAvailable)
+		if !t.Compacted() || len(p.RecordBatches) > 0 || p.LastStableOffset < c.End || p.PreferredReadReplica >= 0 {
+			return fmt.Errorf("partition %d, offset %d: the broker sent no records: %w", c.Partition, c.Next, kerr.OffsetNotAvailable)
 		}
 		c.Next = c.End
 	}

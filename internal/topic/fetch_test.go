@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keyplace/keyplace/internal/kafkatest"
 )
@@ -114,6 +115,22 @@ func TestScanNeverSkipsDeletedRecords(t *testing.T) {
 	kafkatest.Check(t, c.Fake.DeleteRecords("t", 0, 1))
 	if err := topic.Scan(t.Context(), Cursors(bounds.Start, bounds.Stable), nil); !errors.Is(err, ErrDeleted) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnEmptyAnswerIsNotTheEnd(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	c.Write("t", &kgo.Record{Value: []byte("v")})
+	topic, bounds := open(t, c)
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response, empty := request.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
+		empty.HighWatermark, empty.LastStableOffset = 1, 1
+		response.Topics = []kmsg.FetchResponseTopic{{TopicID: topic.ID, Partitions: []kmsg.FetchResponseTopicPartition{empty}}}
+		return response, nil, true
+	})
+	if got := values(t, topic, bounds); got != "v" {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -41,13 +41,14 @@ type Topic struct {
 	Settings   map[string]string // empty if the user may not see them
 	Overrides  map[string]string // the Settings made on the topic itself
 
-	cluster Cluster
-	leaders atomic.Pointer[[]int32]
+	cluster     Cluster
+	leaders     *atomic.Pointer[[]int32]
+	uncommitted bool
 }
 
 // Open describes a topic. It never creates one.
 func (c Cluster) Open(ctx context.Context, name string) (*Topic, error) {
-	t := &Topic{Name: name, cluster: c, Settings: map[string]string{}, Overrides: map[string]string{}}
+	t := &Topic{Name: name, cluster: c, leaders: new(atomic.Pointer[[]int32]), Settings: map[string]string{}, Overrides: map[string]string{}}
 	err := c.Retry(ctx, func() error {
 		described, err := t.describe(ctx)
 		if err != nil {
@@ -142,6 +143,13 @@ func (t *Topic) readSettings(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Uncommitted returns a view whose reads include open and aborted transactions.
+func (t *Topic) Uncommitted() *Topic {
+	view := *t
+	view.uncommitted = true
+	return &view
 }
 
 // Compacted reports whether the topic keeps only each key's latest value.
