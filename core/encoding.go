@@ -52,6 +52,20 @@ func (r *recipe) takesAnyBytes() bool {
 	return r.encoding == encodingText && len(r.columns) == 1 && kinds(kindString, kindBinary).has(r.columns[0].typ.kind)
 }
 
+// wireHasher picks the quickest way from a key's bytes to its columns' hash.
+func (r *recipe) wireHasher() hasher {
+	sparkBigint := r.hasher == hashSpark && len(r.columns) == 1 && r.columns[0].typ.kind == kindBigint
+	switch {
+	case r.hasher == hashSpark && r.takesAnyBytes():
+		return hashSpark
+	case sparkBigint && r.encoding == encodingBigEndian:
+		return hashSparkLong
+	case sparkBigint && r.encoding == encodingText:
+		return hashSparkDigits
+	}
+	return hashDecoded
+}
+
 // hashKey decodes key and hashes its columns.
 func (r *recipe) hashKey(key []byte) (hash uint32, err error) {
 	t := &r.columns[0].typ
@@ -68,7 +82,7 @@ func (r *recipe) hashKey(key []byte) (hash uint32, err error) {
 	case r.encoding == encodingBigEndian:
 		v, err = decodeBigEndian(key, t)
 	default:
-		v, err = decodeText(asString(key), t)
+		err = v.decodeText(asString(key), t)
 	}
 	if err != nil {
 		return 0, err

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -23,7 +24,10 @@ const (
 	hashHive2
 	hashIceberg
 	hashCustom
-	hashDecoded // decode the key into columns first
+
+	hashDecoded     // decode the key into columns first
+	hashSparkLong   // hashDecoded, with a shortcut for Spark's big-endian bigint
+	hashSparkDigits // and for its bigint as text
 )
 
 var hasherNames = map[hasher]string{
@@ -40,6 +44,12 @@ var hasherNames = map[hasher]string{
 
 // Hash returns the hash of key before the sign rule, as the JVM prints it.
 func (s Scheme) Hash(key []byte) (int32, error) {
+	if s.wire == hashSpark && key != nil {
+		return int32(sparkBytes(sparkSeed, key)), nil
+	}
+	if s.wire == hashSparkLong && len(key) == 8 {
+		return int32(murmur3Long(sparkSeed, binary.BigEndian.Uint64(key))), nil
+	}
 	if s.keyless.spreads(key) {
 		return 0, ErrKeyless
 	}
@@ -47,7 +57,7 @@ func (s Scheme) Hash(key []byte) (int32, error) {
 	return int32(hash), err
 }
 
-func (s *Scheme) hash(key []byte) (uint32, error) {
+func (s Scheme) hash(key []byte) (uint32, error) {
 	switch s.wire {
 	case hashMurmur2:
 		return murmur2(key), nil
@@ -62,17 +72,24 @@ func (s *Scheme) hash(key []byte) (uint32, error) {
 			return sparkSeed, nil
 		}
 		return sparkBytes(sparkSeed, key), nil
-	case hashDecoded:
-		hash, err := s.hashKey(key)
-		if err != nil {
-			return 0, fmt.Errorf("%s: %w", *s, err)
+	case hashSparkLong:
+		if len(key) == 8 {
+			return murmur3Long(sparkSeed, binary.BigEndian.Uint64(key)), nil
 		}
-		return hash, nil
+	case hashSparkDigits:
+		if n, ok := parseInteger(asString(key)); ok {
+			return murmur3Long(sparkSeed, uint64(n)), nil
+		}
 	case hashCustom:
-		return 0, fmt.Errorf("%s is a custom scheme: it has no hash", *s)
-	default:
+		return 0, fmt.Errorf("%s is a custom scheme: it has no hash", s)
+	case hashNone:
 		return 0, errNoScheme
 	}
+	hash, err := s.hashKey(key)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", s, err)
+	}
+	return hash, nil
 }
 
 // HashValues is like Hash for a typed key.

@@ -23,28 +23,41 @@ type jsonReader struct {
 	open     []Value // the elements of arrays that are not yet closed
 	text     []byte
 	escapes  bool // the key holds a backslash
-	envelope bool
+	envelope envelope
 }
+
+// envelope is what is known of Kafka Connect's wrapping round an object.
+type envelope uint8
+
+const (
+	mayWrap envelope = iota
+	wrapped
+	bare
+)
+
+// errWrapped reports an object that lacks a column, and has a payload.
+var errWrapped = errors.New("the columns may be in an envelope")
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
-func (r *recipe) hashJSON(key []byte) (uint32, error) {
+func (r *recipe) hashJSON(key []byte) (hash uint32, err error) {
 	reader := jsonReaders.Get().(*jsonReader)
-	defer jsonReaders.Put(reader)
-	object, envelope := key, false
-	if bytes.Contains(key, []byte(`"payload"`)) && slices.ContainsFunc(r.columns, outsideEnvelope) {
+	values, err := reader.read(key, r.columns, mayWrap)
+	if errors.Is(err, errWrapped) {
 		if payload := connectPayload(&reader.decoder, key); payload != nil {
-			object, envelope = payload, true
+			values, err = reader.read(payload, r.columns, wrapped)
+		} else {
+			values, err = reader.read(key, r.columns, bare)
 		}
 	}
-	values, err := reader.read(object, r.columns, envelope)
-	if err != nil {
-		return 0, fmt.Errorf("key %s: %w", quote(asString(key)), err)
+	if err == nil {
+		hash, err = r.hashColumns(values)
+	} else {
+		err = fmt.Errorf("key %s: %w", quote(asString(key)), err)
 	}
-	return r.hashColumns(values)
+	jsonReaders.Put(reader)
+	return hash, err
 }
-
-func outsideEnvelope(c column) bool { return c.name != "schema" && c.name != "payload" }
 
 // connectPayload returns the payload if key is Kafka Connect's envelope: an
 // object of just a schema and a payload.
@@ -66,15 +79,15 @@ func connectPayload(d *jx.Decoder, key []byte) (payload []byte) {
 	return payload
 }
 
-func atEnd(d *jx.Decoder) bool { return errors.Is(d.Skip(), io.EOF) }
+func atEnd(d *jx.Decoder) bool { return d.Skip() == io.EOF } //nolint:errorlint // jx wraps the EOF of a value that is cut short
 
-func (r *jsonReader) read(object []byte, columns []column, envelope bool) ([]Value, error) {
+func (r *jsonReader) read(object []byte, columns []column, e envelope) ([]Value, error) {
 	if !utf8.Valid(object) {
 		return nil, errors.New("not UTF-8")
 	}
 	r.decoder.ResetBytes(object)
 	r.values, r.open, r.text = r.values[:0], r.open[:0], r.text[:0]
-	r.escapes, r.envelope = bytes.IndexByte(object, '\\') >= 0, envelope
+	r.escapes, r.envelope = bytes.IndexByte(object, '\\') >= 0, e
 	if r.decoder.Next() != jx.Object {
 		return nil, errors.New("not a JSON object")
 	}
@@ -87,20 +100,26 @@ func (r *jsonReader) read(object []byte, columns []column, envelope bool) ([]Val
 
 func (r *jsonReader) object(columns []column) ([]Value, error) {
 	start := len(r.values)
-	for range columns {
-		r.values = append(r.values, Value{kind: unread})
+	r.values = slices.Grow(r.values, len(columns))[:start+len(columns)]
+	fields, missing, hasPayload := r.values[start:], len(columns), false
+	for i := range fields {
+		fields[i].kind = unread
 	}
-	fields := r.values[start:]
 	members, err := r.decoder.ObjIter()
 	for err == nil && members.Next() {
-		i := slices.IndexFunc(columns, func(c column) bool { return c.name == string(members.Key()) })
+		i := 0
+		for i < len(columns) && columns[i].name != string(members.Key()) {
+			i++
+		}
 		switch {
-		case i < 0:
+		case i == len(columns):
+			hasPayload = hasPayload || string(members.Key()) == "payload"
 			err = r.decoder.Skip()
 		case fields[i].kind != unread:
 			err = columns[i].blame(errors.New("the field is repeated"))
 		default:
-			if fields[i], err = r.value(&columns[i].typ); err != nil {
+			missing--
+			if err = r.value(&columns[i].typ, &fields[i]); err != nil {
 				err = columns[i].blame(err)
 			}
 		}
@@ -108,12 +127,14 @@ func (r *jsonReader) object(columns []column) ([]Value, error) {
 	if err == nil {
 		err = members.Err()
 	}
-	for i := 0; i < len(fields) && err == nil; i++ {
-		if fields[i].kind == unread {
-			err = columns[i].blame(errors.New("the field is missing"))
-		}
+	switch {
+	case err != nil || missing == 0:
+		return fields, err
+	case hasPayload && start == 0 && r.envelope == mayWrap:
+		return nil, errWrapped
 	}
-	return fields, err
+	i := slices.IndexFunc(fields, func(v Value) bool { return v.kind == unread })
+	return nil, columns[i].blame(errors.New("the field is missing"))
 }
 
 func (r *jsonReader) array(element *dataType) (Value, error) {
@@ -121,7 +142,7 @@ func (r *jsonReader) array(element *dataType) (Value, error) {
 	elements, err := r.decoder.ArrIter()
 	for err == nil && elements.Next() {
 		var v Value
-		v, err = r.value(element)
+		err = r.value(element, &v)
 		r.open = append(r.open, v)
 	}
 	if err == nil {
@@ -134,60 +155,63 @@ func (r *jsonReader) array(element *dataType) (Value, error) {
 
 // value takes the JSON types that Spark's from_json reads without guessing.
 // A number is not a date or timestamp: Spark and Connect differ on its unit.
-func (r *jsonReader) value(t *dataType) (Value, error) {
+func (r *jsonReader) value(t *dataType, v *Value) (err error) {
+	var raw []byte
 	d, takes := &r.decoder, kindFacts[t.kind].takes
 	switch token := d.Next(); {
-	case token == jx.Null:
-		return Null(), d.Null()
-	case token == jx.Bool && takes == kindBoolean:
-		b, err := d.Bool()
-		return Bool(b), err
+	case token == jx.String && takes == kindString && t.kind != kindBinary:
+		raw, err = r.unquote()
+		v.kind, v.num, v.text = kindString, 0, asString(raw)
 	case token == jx.Number && (takes == kindBigint || takes == kindDouble || takes == kindDecimal):
-		raw, err := d.Raw()
-		if err != nil {
-			return Value{}, err
+		if raw, err = d.Raw(); err == nil {
+			err = v.decodeText(asString(raw), t)
 		}
-		return decodeText(asString(raw), t)
+	case token == jx.Null:
+		*v, err = Null(), d.Null()
+	case token == jx.Bool && takes == kindBoolean:
+		var b bool
+		b, err = d.Bool()
+		*v = Bool(b)
 	case token == jx.String && t.fields == nil && takes != kindBoolean && takes != kindBigint:
-		return r.quoted(t)
+		err = r.quoted(t, v)
 	case token == jx.Array && takes == kindArray:
-		return r.array(t.item(0))
+		*v, err = r.array(t.item(0))
 	case token == jx.Object && takes == kindStruct:
-		fields, err := r.object(t.fields)
-		return Struct(fields...), err
+		*v = Struct()
+		v.items, err = r.object(t.fields)
 	default:
-		return Value{}, fmt.Errorf("got JSON %s, want %s", token, t)
+		err = fmt.Errorf("got JSON %s, want %s", token, t)
 	}
+	return err
 }
 
-func (r *jsonReader) quoted(t *dataType) (Value, error) {
+func (r *jsonReader) quoted(t *dataType, v *Value) error {
 	content, err := r.unquote()
 	if err != nil {
-		return Value{}, err
+		return err
 	}
 	text := asString(content)
 	switch t.kind {
-	case kindString, kindVarchar, kindChar:
-		return String(text), nil
 	case kindBinary:
 		start := len(r.text)
 		if r.text, err = base64.StdEncoding.AppendDecode(r.text, content); err != nil || bytes.ContainsAny(content, "\r\n") {
-			return Value{}, fmt.Errorf("%s is not base64", quote(text))
+			return fmt.Errorf("%s is not base64", quote(text))
 		}
-		return String(asString(r.text[start:])), nil
+		*v = String(asString(r.text[start:]))
+		return nil
 	case kindFloat, kindDouble:
 		if text != "NaN" && text != "Infinity" && text != "-Infinity" {
-			return Value{}, notValid(text, t)
+			return notValid(text, t)
 		}
 	case kindDecimal:
-		if r.envelope {
-			return Value{}, errors.New("a quoted decimal in Connect's envelope is base64: set decimal.format=NUMERIC")
+		if r.envelope == wrapped {
+			return errors.New("a quoted decimal in Connect's envelope is base64: set decimal.format=NUMERIC")
 		}
 	}
 	if text != trim(text) { // from_json trims less than CAST does
-		return Value{}, notValid(text, t)
+		return notValid(text, t)
 	}
-	return decodeText(text, t)
+	return v.decodeText(text, t)
 }
 
 func (r *jsonReader) unquote() ([]byte, error) {

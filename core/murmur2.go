@@ -7,18 +7,25 @@ const (
 	murmur2M    = 0x5bd1e995
 )
 
-// murmur2 is Kafka's Utils.murmur2.
+// murmur2 is Kafka's Utils.murmur2. On keys of mixed lengths a wrong branch
+// costs more than the hashing, so only the loop branches on the length, and
+// keys under 12 bytes never enter it.
 func murmur2(key []byte) uint32 {
-	hash := murmur2Seed ^ uint32(len(key))
-	rest := key
-	for ; len(rest) >= 8; rest = rest[8:] {
-		hash = murmur2Round(hash, binary.LittleEndian.Uint32(rest))
-		hash = murmur2Round(hash, binary.LittleEndian.Uint32(rest[4:]))
+	n := len(key)
+	hash := murmur2Seed ^ uint32(n)
+	if n >= 4 {
+		hash = murmur2Round(hash, binary.LittleEndian.Uint32(key))
+		for i, end := 4, n-7; i < end; i += 8 {
+			pair := key[i : i+8 : i+8]
+			hash = murmur2Round(murmur2Round(hash, binary.LittleEndian.Uint32(pair)), binary.LittleEndian.Uint32(pair[4:]))
+		}
+		if withLast := murmur2Round(hash, binary.LittleEndian.Uint32(key[n&^3-4:n&^3:n&^3])); n&4 == 0 {
+			hash = withLast
+		}
 	}
-	if len(rest) >= 4 {
-		hash = murmur2Round(hash, binary.LittleEndian.Uint32(rest))
+	if withTail := (hash ^ tail(key)) * murmur2M; n&3 != 0 {
+		hash = withTail
 	}
-	hash = (hash ^ tail(key)) * [4]uint32{1, murmur2M, murmur2M, murmur2M}[len(key)&3]
 	hash = (hash ^ hash>>13) * murmur2M
 	return hash ^ hash>>15
 }
@@ -32,7 +39,7 @@ func murmur2Round(hash, block uint32) uint32 {
 // four bytes or more take no branch on how many there are.
 func tail(key []byte) (word uint32) {
 	if n := len(key); n >= 4 {
-		return uint32(uint64(binary.LittleEndian.Uint32(key[n-4:])) << (8 * (n & 3)) >> 32)
+		return uint32(uint64(binary.LittleEndian.Uint32(key[n-4:n:n])) << (8 * (n & 3)) >> 32)
 	}
 	for i, b := range key {
 		word |= uint32(b) << (8 * i)

@@ -17,7 +17,7 @@ func murmur3Round(hash, block uint32) uint32 {
 }
 
 func murmur3Blocks(hash uint32, data []byte) uint32 {
-	for i := 0; i < len(data)-3; i += 4 {
+	for i, end := 0, len(data)-3; i < end; i += 4 {
 		hash = murmur3Round(hash, binary.LittleEndian.Uint32(data[i:i+4:i+4]))
 	}
 	return hash

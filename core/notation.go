@@ -66,9 +66,7 @@ func parse(notation string) (Scheme, error) {
 	if len(r.columns) > 1 && (sys.hasher == hashRDD || sys.hasher == hashIceberg) {
 		return Scheme{}, fmt.Errorf("%s takes one column", sys.name)
 	}
-	if sys.hasher != hashSpark || !r.takesAnyBytes() {
-		s.wire = hashDecoded
-	}
+	s.wire = r.wireHasher()
 	return s, r.encoding.check(r.columns)
 }
 

@@ -67,7 +67,7 @@ func (s settings) canRefuse() bool {
 	if s.derives() || scheme.count != 0 || scheme.wire == hashNone || scheme.wire == hashCustom {
 		return true
 	}
-	return scheme.wire == hashDecoded && (!scheme.takesAnyBytes() || scheme.hasher == hashRDD)
+	return scheme.columns != nil && (!scheme.takesAnyBytes() || scheme.hasher == hashRDD)
 }
 
 func (s settings) derives() bool { return s.keyFrom != nil || s.valuesFrom != nil }

@@ -12,8 +12,12 @@ const sparkSeed = 42
 // mixed as a whole block.
 func sparkBytes(seed uint32, data []byte) uint32 {
 	hash := murmur3Blocks(seed, data)
-	for _, b := range data[len(data)&^3:] {
-		hash = murmur3Round(hash, uint32(int8(b)))
+	if left := len(data) & 3; left > 0 { // all three rounds, which is quicker than guessing how many
+		word := tail(data)
+		hash = murmur3Round(hash, uint32(int8(word)))
+		second := murmur3Round(hash, uint32(int8(word>>8)))
+		third := murmur3Round(second, uint32(int8(word>>16)))
+		hash = [4]uint32{hash, hash, second, third}[left]
 	}
 	return murmur3Finish(hash, len(data))
 }

@@ -3,13 +3,15 @@ package core
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 )
 
 // A Topic routes one topic's records for an adapter.
 type Topic struct {
 	settings
-	direct bool // a key with bytes in it needs only the scheme
+	direct bool   // a key with bytes in it needs only the scheme
+	usual  hasher // if that is one of the clients' own, which Direct has a shorter path for
 	name   string
 	router *Router
 
@@ -27,8 +29,14 @@ func (r *Router) Topic(name string, run Run) *Topic {
 	if s.roundRobin {
 		run = Run{}
 	}
-	direct := !s.derives() && s.shadow == nil && s.scheme.recipe != nil && s.scheme.wire != hashCustom && s.scheme.count >= 0
-	return &Topic{settings: s, direct: direct, name: name, router: r, spreader: spreader{run: run}}
+	direct := !s.derives() && s.shadow == nil && s.scheme.recipe != nil && s.scheme.wire != hashCustom
+	t := &Topic{settings: s, direct: direct, name: name, router: r, spreader: spreader{run: run}}
+	for _, usual := range []Scheme{Java, Sarama, Librdkafka} {
+		if direct && s.scheme.count == 0 && s.scheme.wire == usual.wire && s.scheme.sign == usual.sign {
+			t.usual = usual.wire
+		}
+	}
+	return t
 }
 
 // IsDirect reports whether key alone places its record, as it does for most.
@@ -37,15 +45,21 @@ func (t *Topic) IsDirect(key []byte) bool { return t.direct && len(key) > 0 }
 
 // Direct returns the partition of key among n, or -1 if Partition must decide.
 func (t *Topic) Direct(key []byte, n int) int {
+	if len(key) > 0 && uint(n-1) < math.MaxInt32 {
+		if t.usual == hashMurmur2 {
+			return signMask.reduce(murmur2(key), n)
+		} else if t.usual == hashFNV1a {
+			return signAbs.reduce(fnv1a(key), n)
+		} else if t.usual == hashCRC32 {
+			return signUnsigned.reduce(crc32.ChecksumIEEE(key), n)
+		}
+	}
 	if !t.IsDirect(key) {
 		return -1
 	}
-	if s := &t.scheme; n >= max(s.count, 1) && n <= math.MaxInt32 {
-		if s.count > 0 {
-			n = s.count
-		}
-		if hash, err := s.hash(key); err == nil {
-			return s.sign.reduce(hash, n)
+	if n = t.scheme.over(n); n > 0 {
+		if hash, err := t.scheme.hash(key); err == nil {
+			return t.scheme.sign.reduce(hash, n)
 		}
 	}
 	if t.asked != nil { // Pins was not asked about this key, so its answer is stale

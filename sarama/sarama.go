@@ -37,13 +37,11 @@ var _ sarama.DynamicConsistencyPartitioner = partitioner{}
 func (partitioner) RequiresConsistency() bool { return true }
 
 func (p partitioner) MessageRequiresConsistency(m *sarama.ProducerMessage) bool {
-	key, _ := plainBytes(m.Key)
-	return p.topic.IsDirect(key) || p.topic.Pins(message{m})
+	return p.topic.IsDirect(plainBytes(m.Key)) || p.topic.Pins(message{m})
 }
 
 func (p partitioner) Partition(m *sarama.ProducerMessage, n int32) (int32, error) {
-	key, _ := plainBytes(m.Key)
-	if partition := p.topic.Direct(key, int(n)); partition >= 0 {
+	if partition := p.topic.Direct(plainBytes(m.Key), int(n)); partition >= 0 {
 		return int32(partition), nil
 	}
 	partition, err := p.topic.Partition(message{m}, int(n))
@@ -65,18 +63,21 @@ func size(m *sarama.ProducerMessage) int {
 }
 
 // plainBytes reads sarama's own encoders without Encode, which copies a string.
-func plainBytes(e sarama.Encoder) (b []byte, ok bool) {
-	if b, ok := e.(sarama.ByteEncoder); ok {
-		return b, true
+// It returns nil for others.
+func plainBytes(e sarama.Encoder) []byte {
+	switch e := e.(type) {
+	case sarama.ByteEncoder:
+		return e
+	case sarama.StringEncoder:
+		return unsafe.Slice(unsafe.StringData(string(e)), len(e))
 	}
-	s, ok := e.(sarama.StringEncoder)
-	return unsafe.Slice(unsafe.StringData(string(s)), len(s)), ok && s != ""
+	return nil
 }
 
 // encode returns what sarama will send: ByteEncoder(nil) is null, and
 // StringEncoder("") is not.
 func encode(e sarama.Encoder) ([]byte, error) {
-	if b, ok := plainBytes(e); ok || e == nil {
+	if b := plainBytes(e); len(b) > 0 || e == nil {
 		return b, nil
 	}
 	return e.Encode()

@@ -45,8 +45,7 @@ func compare(b *testing.B, name string, peer, keyplace func(*testing.B)) {
 	b.Run(name+"/by=keyplace", keyplace)
 }
 
-// The next three call a partitioner as its client does, on a record that is
-// in cache because the application has just built it.
+// The next three call a partitioner as its client does.
 
 func viaSarama(constructor sarama.PartitionerConstructor, keys []sarama.Encoder) func(*testing.B) {
 	return func(b *testing.B) {
@@ -61,11 +60,14 @@ func viaSarama(constructor sarama.PartitionerConstructor, keys []sarama.Encoder)
 }
 
 func viaKafkaGo(balancer kafka.Balancer, keys [][]byte) func(*testing.B) {
+	messages := make([]kafka.Message, keyCount)
+	for i, key := range keys {
+		messages[i].Key = key
+	}
 	return func(b *testing.B) {
-		partitions, m := ids(partitionCount), kafka.Message{}
+		partitions := ids(partitionCount)
 		for i := range b.N {
-			m.Key = keys[i%keyCount]
-			sink += balancer.Balance(m, partitions...)
+			sink += balancer.Balance(messages[i%keyCount], partitions...)
 		}
 	}
 }
