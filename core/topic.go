@@ -43,6 +43,9 @@ func (r *Router) Topic(name string, run Run) *Topic {
 // Such a record is pinned, and Direct is the quick way to its partition.
 func (t *Topic) IsDirect(key []byte) bool { return t.direct && len(key) > 0 }
 
+// IsKeyless reports whether key alone shows that its record is to be spread.
+func (t *Topic) IsKeyless(key []byte) bool { return t.direct && t.scheme.keyless.spreads(key) }
+
 // Direct returns the partition of key among n, or -1 if Partition must decide.
 func (t *Topic) Direct(key []byte, n int) int {
 	if len(key) > 0 && uint(n-1) < math.MaxInt32 {

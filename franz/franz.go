@@ -54,7 +54,7 @@ type topicPartitioner struct {
 }
 
 func (p *topicPartitioner) RequiresConsistency(r *kgo.Record) bool {
-	return p.topic.IsDirect(r.Key) || p.topic.Pins(message{r})
+	return p.topic.IsDirect(r.Key) || !p.topic.IsKeyless(r.Key) && p.topic.Pins(message{r})
 }
 
 // Partition serves a wrapper that hides PartitionByBackup.
@@ -66,15 +66,15 @@ func (p *topicPartitioner) PartitionByBackup(r *kgo.Record, n int, backlog kgo.T
 	if partition := p.topic.Direct(r.Key, n); partition >= 0 {
 		return partition
 	}
-	partition, err := p.topic.Partition(message{r}, n)
-	switch {
-	case !errors.Is(err, core.ErrKeyless):
-		return partition
-	case backlog != nil && p.topic.Sticky():
-		return p.sticky.PartitionByBackup(r, n, backlog)
-	default:
-		return p.topic.Spread(1, n)
+	if n < 1 || !p.topic.IsKeyless(r.Key) {
+		if partition, err := p.topic.Partition(message{r}, n); !errors.Is(err, core.ErrKeyless) {
+			return partition
+		}
 	}
+	if backlog != nil && p.topic.Sticky() {
+		return p.sticky.PartitionByBackup(r, n, backlog)
+	}
+	return p.topic.Spread(1, n)
 }
 
 type message struct{ r *kgo.Record }

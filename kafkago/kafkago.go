@@ -100,6 +100,9 @@ func (b *Balancer) topicNamed(name string) *core.Topic {
 }
 
 func route(topic *core.Topic, m *kafka.Message, n int) int {
+	if n > 0 && topic.IsKeyless(m.Key) {
+		return topic.Spread(1, n)
+	}
 	pooled := messagePool.Get().(*message)
 	*pooled = message{m.Key, m.Value, m.Headers}
 	index, err := topic.Partition(pooled, n)

@@ -88,7 +88,7 @@ func memoryFlag(cmd *cobra.Command) func() int64 {
 
 // limitMemory makes the collector keep to the budget, if reading leaves room for that.
 func limitMemory(budget int64) {
-	debug.SetMemoryLimit(max(budget, 128<<20) / 16 * 15)
+	debug.SetMemoryLimit(max(budget, 128<<20) / 32 * 29)
 }
 
 func parseSince(text string) (time.Time, error) {

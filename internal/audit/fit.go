@@ -70,10 +70,14 @@ func (f *fit) grow() {
 	for len(f.accepted) < maxWriters {
 		var best *placement
 		residue, bestScore := f.residue(f.accepted), f.bar()
-		for _, s := range f.shortlist(residue) {
-			p := f.place(s)
+		var bestGlance float64
+		for _, c := range f.shortlist(residue) {
+			if c.surprise < 0.7*bestGlance {
+				break
+			}
+			p := f.place(c.Scheme)
 			if score := f.try(p, f.accepted, residue).score(); score > bestScore {
-				best, bestScore = p, score
+				best, bestScore, bestGlance = p, score, c.surprise
 			}
 		}
 		if best == nil {
@@ -123,21 +127,18 @@ func (f *fit) eachCandidate(indexes []int, visit func(s core.Scheme, hits, inRan
 	}
 }
 
-// shortlist returns the candidates that stand out most at a glance.
-func (f *fit) shortlist(residue []int) (best []core.Scheme) {
-	type ranked struct {
-		core.Scheme
-		surprise float64
-	}
-	var all []ranked
+type ranked struct {
+	core.Scheme
+	surprise float64
+}
+
+// shortlist returns the candidates that stand out most at a glance, best first.
+func (f *fit) shortlist(residue []int) (all []ranked) {
 	f.eachCandidate(residue[:min(len(residue), glance)], func(s core.Scheme, hits, inRange int) {
 		if score := surprise(hits, inRange, 1/float64(s.Count())); score > clearly {
 			all = append(all, ranked{s, score})
 		}
 	})
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(b.surprise, a.surprise) })
-	for _, r := range all[:min(len(all), finalists)] {
-		best = append(best, r.Scheme)
-	}
-	return best
+	return all[:min(len(all), finalists)]
 }

@@ -3,13 +3,12 @@ package migrate
 import (
 	"container/heap"
 	"context"
-	"unsafe"
 
 	"github.com/keyplace/keyplace/internal/topic"
 )
 
 // mergeBytes is shared by the partitions' queues.
-const mergeBytes = 96 << 20
+const mergeBytes = 144 << 20
 
 // inOrder shows visit the source's records, each partition's in order. A record
 // of a split key waits until it is the oldest at the head of any partition. The
@@ -26,20 +25,19 @@ func (m *migration) inOrder(ctx context.Context, stage string, cursors []*topic.
 	for _, q := range g.all {
 		if err := g.advance(ctx, q); err != nil {
 			return err
-		} else if len(q.records) > 0 {
+		} else if q.Size() > 0 {
 			heap.Push(&g.ready, q)
 		}
 	}
 	for len(g.ready) > 0 {
 		q := g.ready[0]
-		if err := visit(&q.records[0]); err != nil {
+		if err := visit(q.Head()); err != nil {
 			return err
 		}
-		q.bytes -= weight(&q.records[0])
-		q.records[0], q.records = topic.Record{}, q.records[1:]
+		q.Pop(2 * g.quota)
 		if err := g.advance(ctx, q); err != nil {
 			return err
-		} else if len(q.records) > 0 {
+		} else if q.Size() > 0 {
 			heap.Fix(&g.ready, 0)
 		} else {
 			heap.Pop(&g.ready)
@@ -61,36 +59,33 @@ type merger struct {
 
 type queue struct {
 	*topic.Cursor
-	records []topic.Record
-	bytes   int
-	due     int64 // when its head may go
+	topic.Queue
+	due int64 // when its head may go
 }
-
-func weight(r *topic.Record) int { return r.Size() + 2*int(unsafe.Sizeof(*r)) }
 
 // advance finds q's head, if it has one left, and when that is due.
 func (g *merger) advance(ctx context.Context, q *queue) error {
-	for len(q.records) == 0 && !q.Done() {
+	for q.Size() == 0 && !q.Done() {
 		cursors := []*topic.Cursor{q.Cursor} // first, so that it is sure of an answer
 		for _, other := range g.all {
-			if other != q && !other.Done() && other.bytes < g.quota/4 {
+			if other != q && !other.Done() && other.Size() < g.quota/4 {
 				cursors = append(cursors, other.Cursor)
 			}
 		}
-		err := g.source.Fetch(ctx, cursors, g.quota/2, func(r *topic.Record) bool {
+		err := g.source.Fetch(ctx, cursors, g.quota*3/4, func(r *topic.Record) bool {
 			into := g.all[r.Partition]
-			if into.bytes >= g.quota {
+			if into.Size() >= g.quota {
 				return false
 			}
-			into.records, into.bytes = append(into.records, r.Clone()), into.bytes+weight(r)
+			into.Push(r)
 			return true
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if len(q.records) > 0 {
-		q.due = g.due(&q.records[0])
+	if q.Size() > 0 {
+		q.due = g.due(q.Head())
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package topic
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -59,13 +58,6 @@ func (r *Record) Headers() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// Clone returns a copy that does not keep the whole response in memory.
-func (r *Record) Clone() Record {
-	clone := *r
-	clone.Key, clone.Value, clone.headers = bytes.Clone(r.Key), bytes.Clone(r.Value), bytes.Clone(r.headers)
-	return clone
-}
-
 // readBatches moves the cursor over the batches in data, and reports whether
 // one of them was whole. A broker may cut the last one short.
 func readBatches(data []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction, c *Cursor, visit func(*Record) bool) (whole bool, err error) {
@@ -81,7 +73,7 @@ func readBatches(data []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedT
 			return whole, errors.New("the records have a format from before Kafka 0.11")
 		}
 		size := lengthEnd + int64(binary.BigEndian.Uint32(data[lengthEnd-4:]))
-		if size > int64(len(data)) {
+		if c.batchSize = max(c.batchSize, int32(min(size, fetchBytes))); size > int64(len(data)) {
 			break
 		}
 		var batch kmsg.RecordBatch

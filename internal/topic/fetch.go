@@ -26,6 +26,8 @@ var ErrDeleted = errors.New("records were deleted before they could be read")
 type Cursor struct {
 	Partition int
 	Next, End int64
+
+	batchSize int32 // the largest seen: a fetch for less gets only a useless part of one
 }
 
 // Done reports whether nothing is left.
@@ -35,7 +37,7 @@ func (c *Cursor) Done() bool { return c.Next >= c.End }
 func Cursors(from, to []int64) []*Cursor {
 	cursors := make([]*Cursor, len(from))
 	for p := range cursors {
-		cursors[p] = &Cursor{p, from[p], to[p]}
+		cursors[p] = &Cursor{Partition: p, Next: from[p], End: to[p]}
 	}
 	return cursors
 }
@@ -68,7 +70,7 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 	byPartition := map[int32]*Cursor{}
 	for _, c := range cursors {
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = int32(c.Partition), c.Next, int32(size)
+		p.Partition, p.FetchOffset, p.PartitionMaxBytes = int32(c.Partition), c.Next, max(int32(size), c.batchSize)
 		wanted.Partitions, byPartition[p.Partition] = append(wanted.Partitions, p), c
 	}
 	if request.Topics, request.MaxBytes = []kmsg.FetchRequestTopic{wanted}, fetchBytes; !t.uncommitted {
@@ -118,9 +120,9 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 
 // At returns the record at an offset, or nil if it is gone.
 func (t *Topic) At(ctx context.Context, partition int, offset int64) (found *Record, err error) {
-	for c := (&Cursor{partition, offset, offset + 1}); !c.Done() && err == nil; {
+	for c := (&Cursor{Partition: partition, Next: offset, End: offset + 1}); !c.Done() && err == nil; {
 		err = t.Fetch(ctx, []*Cursor{c}, 1, func(r *Record) bool {
-			found = new(r.Clone())
+			found = new(*r)
 			return true
 		})
 	}
