@@ -1,10 +1,18 @@
-.PHONY: test lint engines compat vectors
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS := linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+
+# `make bench SCALE=10 COUNT=1` runs the commands on ten times the input.
+SCALE ?= 1
+COUNT ?= 6
+BENCH ?= .
+
+.PHONY: test lint engines compat vectors bench dist release-check
 
 # Go only: no Java, no Docker.
 test:
 	go test -race ./...
 	go test -run Alloc ./core ./internal/adaptertest
-	GOARCH=386 go test ./core
+	GOOS=linux GOARCH=386 go $(if $(filter linux/amd64,$(shell go env GOOS)/$(shell go env GOARCH)),test,vet) ./core
 	cd compat_test && go test ./clients github.com/keyplace/keyplace/internal/adaptertest
 
 lint:
@@ -22,3 +30,23 @@ compat: engines
 
 vectors: engines
 	cd compat_test && go test -count=1 ./engines -run TestVectors -record
+
+bench: engines
+	cd compat_test && go test ./clients -run '^$$' -bench '$(BENCH)' -count $(COUNT) -benchtime 100ms >../build/bench.txt || { cat ../build/bench.txt; exit 1; }
+	cd compat_test && go test ./bench -run '^$$' -bench '$(BENCH)' -count $(COUNT) -benchtime 1x -timeout 2h -scale $(SCALE) >>../build/bench.txt || { cat ../build/bench.txt; exit 1; }
+	go run golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da -col '/by@(peer keyplace)' build/bench.txt
+
+dist:
+	rm -rf dist build/dist
+	mkdir -p dist
+	$(MAKE) $(PLATFORMS:%=dist-%)
+	cd dist && shasum -a 256 keyplace_* >SHA256SUMS
+
+dist-%:
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) \
+		go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o build/dist/$*/ ./cmd/keyplace
+	cp -R README.md CHANGELOG.md docs build/dist/$*
+	cd build/dist/$* && $(if $(findstring windows,$*),zip -qr ../../../dist/keyplace_$(VERSION)_$*.zip,tar -czf ../../../dist/keyplace_$(VERSION)_$*.tar.gz) *
+
+release-check: dist
+	cd compat_test && go test -count=1 -v ./release

@@ -2,9 +2,14 @@ package engines
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -220,6 +225,26 @@ func TestSparkFindsEveryRowInItsOwnPartition(t *testing.T) {
 		if want := 3 * len(keys); got[0] != want || got[1] != want {
 			t.Errorf("%s: Spark read %d of %d rows, and %d were in its partition", scheme, got[0], want, got[1])
 		}
+	}
+}
+
+func TestTheDocumentedQueryPlansAsTheTopicDoes(t *testing.T) {
+	s, c := spark{harness.Spark4}, harness.Cluster(t)
+	topic := harness.Topic(t, c, 5)
+	javaWriter(t, c, topic, slices.Repeat(append(byteKeys(200)[1:], nil), 3), 10)
+	page, err := os.ReadFile(filepath.Join(harness.Root, "docs/command.md"))
+	kafkatest.Check(t, err)
+	query, dir := regexp.MustCompile("(?s)```sql(.*?)```").FindSubmatch(page)[1], t.TempDir()
+	s.readTopic(t, c, topic)
+	s.query(t, "INSERT OVERWRITE DIRECTORY '%s' USING csv OPTIONS (header true) SELECT /*+ COALESCE(1) */ * FROM (%s)", dir, query)
+	parts, _ := filepath.Glob(filepath.Join(dir, "*.csv"))
+
+	figures := func(source ...string) (f struct{ Records, Keys, Bytes, Keyless, Flows any }) {
+		kafkatest.Check(t, json.Unmarshal(harness.Keyplace(t, 0, append([]string{"plan", "--to", "sarama@7", "--json"}, source...)...), &f))
+		return f
+	}
+	if grouped, live := figures("--file", parts[0], "--key-encoding", "hex"), figures("-b", c.Address(), "-t", topic); !reflect.DeepEqual(grouped, live) {
+		t.Errorf("the query gave %v; the topic gave %v", grouped, live)
 	}
 }
 
