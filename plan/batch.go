@@ -11,7 +11,6 @@ const (
 	batchRows     = 1 << 13
 	batchKeyBytes = 1 << 20
 	maxKeyBytes   = 1 << 30
-	maxInFlight   = 6
 )
 
 // Partitions that place gives for keys that have none.
@@ -20,17 +19,16 @@ const (
 	undecodable = -2
 )
 
-// A batch is a copy of some records, and then their hashes.
+// A batch is a copy of some records, and then their partitions.
 type batch struct {
-	rows []row
-	keys []byte
-
+	rows   []row
+	keys   []byte
 	prints []keytable.Fingerprint
-	from   []int32
-	to     [][]int32 // for each of Config.To
 
-	done chan struct{}
-	err  error
+	from []int32
+	to   [][]int32 // for each of Config.To
+
+	err error
 }
 
 type row struct {
@@ -40,8 +38,8 @@ type row struct {
 	null             bool
 }
 
-func (b *batch) add(r *Record) {
-	b.rows = append(b.rows, row{})
+func (b *batch) add(r *Record, f keytable.Fingerprint) {
+	b.rows, b.prints = append(b.rows, row{}), append(b.prints, f)
 	added := &b.rows[len(b.rows)-1] // in place: copying a struct just written stalls the processor
 	added.count, added.bytes, added.partition, added.null = max(r.Count, 1), r.Bytes, int32(max(r.Partition, Unknown)), r.Key == nil
 	added.keyStart, added.keyEnd = int32(len(b.keys)), int32(len(b.keys)+len(r.Key))
@@ -60,12 +58,8 @@ func (b *batch) key(r *row) []byte {
 	return b.keys[r.keyStart:r.keyEnd]
 }
 
-// hash makes one tight loop of each job, so that the processor overlaps keys.
-func (b *batch) hash(config *Config) {
-	b.prints = b.prints[:0]
-	for i := range b.rows {
-		b.prints = append(b.prints, keytable.Of(b.key(&b.rows[i])))
-	}
+// place makes one tight loop of each scheme, so that the processor overlaps keys.
+func (b *batch) place(config *Config) {
 	placeAll := func(scheme *core.Scheme, partitions []int32) []int32 {
 		for i := range b.rows {
 			partitions = append(partitions, int32(place(scheme, b.key(&b.rows[i]), int(b.rows[i].partition))))

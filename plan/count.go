@@ -7,9 +7,10 @@ import (
 	"github.com/keyplace/keyplace/internal/keytable"
 )
 
-// A counter holds all that has been counted.
+// A counter counts the records of some of the keys.
 type counter struct {
-	keys interface {
+	config Config
+	keys   interface {
 		Warm([]keytable.Fingerprint)
 		Exact() bool
 		Margin(int64) int64
@@ -36,8 +37,9 @@ type sighting struct {
 	onlyOne int // the one partition that it was in before, or Unknown
 }
 
-func newCounter(config Config) (c counter) {
-	if budget := config.Memory / 8 * 5; config.From != nil {
+func newCounter(config Config, budget int64) *counter {
+	c := &counter{config: config}
+	if config.From != nil {
 		c.placed = keytable.New[struct{}](budget)
 		c.keys = c.placed
 	} else {
@@ -45,15 +47,20 @@ func newCounter(config Config) (c counter) {
 		c.keys = c.observed
 	}
 	for _, s := range config.To {
-		c.targets = append(c.targets, &tally{scheme: s, config: config, sparse: map[int64]*counts{}})
+		c.targets = append(c.targets, &tally{scheme: s, config: &c.config, sparse: map[int64]*counts{}})
 	}
 	return c
 }
 
 func (c *counter) count(b *batch) error {
+	b.place(&c.config)
 	for i := 0; i < len(b.rows) && c.failure == nil; i++ {
 		if i%keytable.WarmSize == 0 {
-			c.keys.Warm(b.prints[i:min(i+keytable.WarmSize, len(b.rows))])
+			end := min(i+keytable.WarmSize, len(b.rows))
+			c.keys.Warm(b.prints[i:end])
+			for j, t := range c.targets {
+				t.warm(b.from[i:end], b.to[j][i:end])
+			}
 		}
 		r, from := &b.rows[i], b.from[i]
 		key, s := b.key(r), sighting{}
@@ -73,7 +80,7 @@ func (c *counter) count(b *batch) error {
 		}
 	}
 	for _, t := range c.targets {
-		if t.config.OnMove != nil && !c.keys.Exact() {
+		if c.config.OnMove != nil && !c.keys.Exact() {
 			c.failure = ErrIncomplete
 		} else if len(t.sparse) > maxFlows {
 			c.failure = fmt.Errorf("%s: records flow between more than %d pairs of partitions, which is the limit", t.scheme, maxFlows)

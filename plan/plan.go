@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/internal/keytable"
 )
 
 // Unknown stands for a partition or size that is not known.
@@ -53,13 +54,9 @@ var ErrIncomplete = errors.New("there are too many distinct keys to list every m
 
 // A Planner gathers records. It is not safe for concurrent use.
 type Planner struct {
-	config   Config
-	filling  *batch
-	inFlight []*batch // oldest first
-	lastDone chan struct{}
-	err      error
-
-	counter // for each batch's goroutine in turn
+	config Config
+	lanes  []*lane
+	err    error
 }
 
 // New returns a Planner for the change.
@@ -77,7 +74,15 @@ func New(config Config) (*Planner, error) {
 		}
 	}
 	config.To, config.Memory = schemes[:len(config.To)], cmp.Or(config.Memory, 512<<20)
-	return &Planner{config: config, filling: new(batch), counter: newCounter(config)}, nil
+	lanes := laneCount
+	if config.OnMove != nil { // so that moves come in the records' order
+		lanes = 1
+	}
+	p := &Planner{config: config}
+	for range lanes {
+		p.lanes = append(p.lanes, newLane(newCounter(config, config.Memory/8*5/int64(lanes))))
+	}
+	return p, nil
 }
 
 // Add counts records, and keeps none of their memory. It works in the
@@ -89,38 +94,11 @@ func (p *Planner) Add(records ...Record) error {
 			return fmt.Errorf("the record with key %.60q needs a partition from 0 to %d, a count that is not negative, and a key under 1 GiB",
 				string(r.Key[:min(len(r.Key), 64)]), MaxPartitions-1)
 		}
-		if p.filling.add(r); p.filling.full() {
-			p.dispatch()
+		f := keytable.Of(r.Key)
+		l := p.laneOf(f)
+		if l.filling.add(r, f); l.filling.full() {
+			p.err = l.dispatch()
 		}
 	}
 	return p.err
-}
-
-// dispatch has a goroutine hash the present batch, which several can do at
-// once, and then count it, which they do in order.
-func (p *Planner) dispatch() {
-	b, turn := p.filling, p.lastDone
-	b.done = make(chan struct{})
-	p.lastDone, p.inFlight = b.done, append(p.inFlight, b)
-	go func() {
-		defer close(b.done)
-		if b.hash(&p.config); turn != nil {
-			<-turn
-		}
-		b.err = p.count(b)
-	}()
-	if len(p.inFlight) < maxInFlight {
-		p.filling = new(batch)
-	} else {
-		p.filling = p.reclaim()
-	}
-}
-
-// reclaim waits for the oldest batch, and returns it empty.
-func (p *Planner) reclaim() *batch {
-	b := p.inFlight[0]
-	<-b.done
-	p.inFlight, p.err = p.inFlight[1:], cmp.Or(p.err, b.err)
-	b.rows, b.keys = b.rows[:0], b.keys[:0]
-	return b
 }

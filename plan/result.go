@@ -1,9 +1,11 @@
 package plan
 
 import (
-	"slices"
+	"cmp"
+	"math"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/internal/keytable"
 )
 
 // A Result is what one change would do. Its totals cover keyed records.
@@ -64,27 +66,42 @@ type Check struct {
 
 // Results returns a Result for each of Config.To, for the records so far.
 func (p *Planner) Results() ([]Result, error) {
-	for p.dispatch(); len(p.inFlight) > 0; {
-		p.reclaim()
+	for _, l := range p.lanes {
+		p.err = cmp.Or(p.err, l.finish())
 	}
 	if p.err != nil {
 		return nil, p.err
 	}
-	results := make([]Result, len(p.targets))
-	for i, t := range p.targets {
-		results[i] = p.result(t)
+	results := make([]Result, len(p.config.To))
+	for i := range results {
+		results[i] = p.result(i)
 	}
 	return results, nil
 }
 
-func (p *Planner) result(t *tally) Result {
-	r := Result{
-		From: p.config.From, To: t.scheme,
-		Records: Share{Total: t.undecodable.records}, Bytes: Share{Total: t.undecodable.bytes}, Keys: Share{t.keys, t.movedKeys},
-		KeysExact: p.keys.Exact(), KeysMargin: Share{p.keys.Margin(t.keys), p.keys.Margin(t.movedKeys)},
-		Keyless: t.keyless, Undecodable: t.undecodable.records, Refusals: slices.Clone(t.examples),
-		Flows: t.flows(), After: make([]int64, t.scheme.Count()), Check: p.check,
+func (p *Planner) result(target int) Result {
+	to := p.config.To[target]
+	r := Result{From: p.config.From, To: to, KeysExact: true, After: make([]int64, to.Count())}
+	var (
+		tallies []*tally
+		hotKeys []keytable.HotKey
+		noBytes bool
+	)
+	inQuadrature := func(a, b int64) int64 { return int64(math.Hypot(float64(a), float64(b))) }
+	for _, l := range p.lanes {
+		t := l.targets[target]
+		tallies, hotKeys, noBytes = append(tallies, t), keytable.Hottest(hotKeys, l.keys.Hot()), noBytes || l.noBytes
+		r.Keys = Share{r.Keys.Total + t.keys, r.Keys.Moved + t.movedKeys}
+		r.KeysMargin = Share{inQuadrature(r.KeysMargin.Total, l.keys.Margin(t.keys)), inQuadrature(r.KeysMargin.Moved, l.keys.Margin(t.movedKeys))}
+		r.KeysExact = r.KeysExact && l.keys.Exact()
+		r.Keyless += t.keyless
+		r.Undecodable += t.undecodable.records
+		r.Bytes.Total += t.undecodable.bytes
+		r.Refusals = append(r.Refusals, t.examples...)
+		r.Check = Check{r.Check.Records + l.check.Records, r.Check.Elsewhere + l.check.Elsewhere}
 	}
+	r.Records.Total, r.Refusals, r.Flows = r.Undecodable, r.Refusals[:min(len(r.Refusals), maxExamples)], sumFlows(tallies)
+
 	if r.From != nil {
 		r.Before = make([]int64, r.From.Count())
 	} else if len(r.Flows) > 0 {
@@ -99,15 +116,16 @@ func (p *Planner) result(t *tally) Result {
 			r.Records.Moved += f.Records
 			r.Bytes.Moved += f.Bytes
 		}
-		if p.noBytes {
+		if noBytes {
 			r.Flows[i].Bytes = Unknown
 		}
 	}
-	if p.noBytes {
+	if noBytes {
 		r.Bytes = Share{Unknown, Unknown}
 	}
-	for _, hot := range p.keys.Hot() {
-		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, place(r.From, hot.Key, p.onlyPartition(hot.Key)), place(&r.To, hot.Key, Unknown)})
+	for _, hot := range hotKeys {
+		observed := p.laneOf(keytable.Of(hot.Key)).onlyPartition(hot.Key)
+		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, place(r.From, hot.Key, observed), place(&r.To, hot.Key, Unknown)})
 	}
 	return r
 }

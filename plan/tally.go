@@ -2,7 +2,7 @@ package plan
 
 import (
 	"bytes"
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
@@ -23,7 +23,7 @@ func (c *counts) add(other counts) {
 // A tally counts what happens under one target placement.
 type tally struct {
 	scheme core.Scheme
-	config Config
+	config *Config
 
 	dense           []counts
 	sparse          map[int64]*counts
@@ -31,6 +31,7 @@ type tally struct {
 	keyless         int64
 	undecodable     counts
 	examples        []Refusal
+	warmed          int64
 }
 
 func (t *tally) add(key []byte, r *row, from, to int, s sighting) error {
@@ -75,6 +76,18 @@ func (t *tally) flow(from, to int) *counts {
 	return t.sparse[index]
 }
 
+// warm does for many flows what [keytable.Table.Warm] does for keys.
+func (t *tally) warm(from, to []int32) {
+	if len(t.dense) < 1<<14 {
+		return
+	}
+	var loaded int64
+	for i := range from {
+		loaded += t.dense[min(uint64(int64(from[i])*int64(t.scheme.Count())+int64(to[i])), uint64(len(t.dense)-1))].records
+	}
+	t.warmed = loaded
+}
+
 func (t *tally) addExample(key []byte) {
 	_, err := t.scheme.Partition(key, MaxPartitions)
 	if err == nil {
@@ -83,19 +96,31 @@ func (t *tally) addExample(key []byte) {
 	t.examples = append(t.examples, Refusal{bytes.Clone(key), err})
 }
 
-// flows returns those that have records, in order.
-func (t *tally) flows() (flows []Flow) {
-	add := func(index int64, c *counts) {
-		if n := int64(t.scheme.Count()); c.records > 0 {
-			flows = append(flows, Flow{int(index / n), int(index % n), c.records, c.keys, c.bytes})
+// sumFlows returns the flows that have records in any of the tallies, in order.
+func sumFlows(tallies []*tally) (flows []Flow) {
+	add := func(index int64) {
+		var sum counts
+		for _, t := range tallies {
+			if index < int64(len(t.dense)) {
+				sum.add(t.dense[index])
+			} else if c := t.sparse[index]; c != nil {
+				sum.add(*c)
+			}
+		}
+		if n := int64(tallies[0].scheme.Count()); sum.records > 0 {
+			flows = append(flows, Flow{int(index / n), int(index % n), sum.records, sum.keys, sum.bytes})
 		}
 	}
-	for i := range t.dense {
-		add(int64(i), &t.dense[i])
+	dense, sparse := 0, []int64{}
+	for _, t := range tallies {
+		dense, sparse = max(dense, len(t.dense)), slices.AppendSeq(sparse, maps.Keys(t.sparse))
 	}
-	for index, c := range t.sparse {
-		add(index, c)
+	for index := range int64(dense) {
+		add(index)
 	}
-	slices.SortFunc(flows, func(a, b Flow) int { return cmp.Or(a.From-b.From, a.To-b.To) })
+	slices.Sort(sparse)
+	for _, index := range slices.Compact(sparse) {
+		add(index)
+	}
 	return flows
 }

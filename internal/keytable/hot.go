@@ -20,6 +20,12 @@ type HotKey struct {
 // Hot returns the keys with the most records, most first.
 func (t *Table[V]) Hot() []HotKey { return t.hot.top }
 
+// Hottest merges the hot keys of two tables that have no key in common.
+func Hottest(a, b []HotKey) []HotKey {
+	all := slices.SortedFunc(slices.Values(slices.Concat(a, b)), hotter)
+	return all[:min(len(all), hotCount)]
+}
+
 type hotKeys struct {
 	top   []HotKey
 	least int64 // the records that it takes to enter top

@@ -184,6 +184,7 @@ func (t *Table[V]) find(f Fingerprint) (e *entry[V], first bool) {
 func (t *Table[V]) rebuild(s *shard[V], slots int) {
 	old := s.slots
 	*s = shard[V]{slots: make([]entry[V], slots)}
+	clear(s.slots) // a fresh page that is read before it is written faults twice
 	for i := range old {
 		switch e := &old[i]; {
 		case e.sum == 0:

@@ -141,11 +141,21 @@ func (p *page) bullets(lines []string) {
 }
 
 func (p *page) change(c Change) {
-	moving := slices.DeleteFunc(slices.Clone(c.Flows), func(f plan.Flow) bool { return f.From == f.To })
-	slices.SortStableFunc(moving, func(a, b plan.Flow) int { return cmp.Compare(b.Records, a.Records) })
-	if len(moving) > 0 {
-		p.line("\nLargest flows to %s, of %s", c.To, int64(len(moving)))
-		for _, f := range moving[:min(len(moving), 5)] {
+	const shown = 5
+	var largest []plan.Flow // there may be a million: too many to sort
+	var moving int64
+	for _, f := range c.Flows {
+		if f.From == f.To {
+			continue
+		}
+		if moving++; len(largest) < shown || f.Records > largest[shown-1].Records {
+			largest = append(largest[:min(len(largest), shown-1)], f)
+			slices.SortStableFunc(largest, func(a, b plan.Flow) int { return cmp.Compare(b.Records, a.Records) })
+		}
+	}
+	if moving > 0 {
+		p.line("\nLargest flows to %s, of %s", c.To, moving)
+		for _, f := range largest {
 			p.line("  %s -> %s\t%s records\t%s%s keys", f.From, f.To, f.Records, map[bool]string{false: "~"}[c.KeysExact], f.Keys)
 		}
 	}

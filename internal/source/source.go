@@ -4,13 +4,15 @@ package source
 import (
 	"context"
 	"fmt"
+
+	"github.com/keyplace/keyplace/plan"
 )
 
 // Unknown stands for a number that the source does not give.
-const Unknown = -1
+const Unknown = plan.Unknown
 
 // MaxPartitions is the most partitions that a source may have.
-const MaxPartitions = 50_000
+const MaxPartitions = plan.MaxPartitions
 
 // A Record is one record, or with Count above 1 a group that shares a key.
 type Record struct {
