@@ -18,15 +18,13 @@ type settings struct {
 // alone, on top of the producer's.
 func ForTopic(topic string, scheme Scheme, options ...Option) Option {
 	return func(s *settings) {
-		if s.topics != nil {
-			s.topics[topic] = append([]Option{func(s *settings) { s.scheme = scheme }}, options...)
-		}
+		s.topics[topic] = append([]Option{func(s *settings) { s.scheme = scheme }}, options...)
 	}
 }
 
 // KeyFrom places each record by the bytes that derive returns instead of its
-// key; nil is a null key. An error or panic fails that record only. Derive must
-// be safe for concurrent use.
+// key; nil is a null key. [ErrKeyless] spreads the record, and any other error
+// or a panic fails that record only. Derive must be safe for concurrent use.
 func KeyFrom(derive func(r *Record) ([]byte, error)) Option {
 	return func(s *settings) { s.keyFrom, s.valuesFrom = derive, nil }
 }

@@ -78,7 +78,7 @@ func (s *settings) route(topic string, m Message) (r route) {
 			record.values = append(record.values, values...)
 		}
 		if err = cmp.Or(record.err, err); err != nil {
-			r.live.err = routingError(err)
+			r.live.err, r.shadow.err = routingError(err), err
 			return r
 		}
 	}

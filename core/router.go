@@ -23,10 +23,11 @@ type Router struct {
 func NewRouter(scheme Scheme, options ...Option) *Router {
 	r := &Router{topics: map[string]settings{}}
 	r.base = settings{scheme: scheme, topics: map[string][]Option{}}.with(options)
-	perTopic := r.base.topics
-	r.base.topics = nil
-	for name, options := range perTopic {
-		r.topics[name] = r.base.with(options)
+	for pending := r.base.topics; len(pending) > 0; { // a topic's options may name another
+		for name, options := range pending {
+			delete(pending, name)
+			r.topics[name] = r.base.with(options)
+		}
 	}
 	return r
 }

@@ -11,7 +11,7 @@ import (
 type Topic struct {
 	settings
 	direct bool   // a key with bytes in it needs only the scheme
-	usual  hasher // if that is one of the clients' own, which Direct has a shorter path for
+	usual  hasher // if the scheme is in usualSigns
 	name   string
 	router *Router
 
@@ -22,6 +22,9 @@ type Topic struct {
 	spreader spreader
 }
 
+// usualSigns are the clients' own schemes, as Direct spells them out.
+var usualSigns = map[hasher]signRule{hashMurmur2: signMask, hashFNV1a: signAbs, hashCRC32: signUnsigned}
+
 // Topic returns new state for the named topic; "" is one whose name is not
 // known. Keyless records stay on a partition for one run.
 func (r *Router) Topic(name string, run Run) *Topic {
@@ -31,10 +34,8 @@ func (r *Router) Topic(name string, run Run) *Topic {
 	}
 	direct := !s.derives() && s.shadow == nil && s.scheme.recipe != nil && s.scheme.wire != hashCustom
 	t := &Topic{settings: s, direct: direct, name: name, router: r, spreader: spreader{run: run}}
-	for _, usual := range []Scheme{Java, Sarama, Librdkafka} {
-		if direct && s.scheme.count == 0 && s.scheme.wire == usual.wire && s.scheme.sign == usual.sign {
-			t.usual = usual.wire
-		}
+	if sign, usual := usualSigns[s.scheme.wire]; usual && direct && s.scheme.sign == sign && s.scheme.count == 0 {
+		t.usual = s.scheme.wire
 	}
 	return t
 }

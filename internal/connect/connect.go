@@ -130,4 +130,4 @@ func (o Options) Flags() (flags []string) {
 	return flags
 }
 
-var public = regexp.MustCompile(`^(security\.protocol|sasl\.mechanism|client\.id|ssl\.\w+\.(location|type))$`)
+var public = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.mechanism|client\.id|ssl\.\w+\.(location|type))$`)
