@@ -42,21 +42,32 @@ var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
 func (r *recipe) hashJSON(key []byte) (hash uint32, err error) {
 	reader := jsonReaders.Get().(*jsonReader)
-	values, err := reader.read(key, r.columns, mayWrap)
-	if errors.Is(err, errWrapped) {
-		if payload := connectPayload(&reader.decoder, key); payload != nil {
-			values, err = reader.read(payload, r.columns, wrapped)
-		} else {
-			values, err = reader.read(key, r.columns, bare)
+	hash, err = r.hashObject(reader, key, mayWrap)
+	if errors.Is(err, errWrapped) || slices.ContainsFunc(r.columns, namedAsInEnvelope) {
+		payload, outer := connectPayload(&reader.decoder, key), err
+		if jx.Raw(payload).Type() != jx.Object {
+			hash, err = r.hashObject(reader, key, bare)
+		} else if inner, innerErr := r.hashObject(reader, payload, wrapped); outer != nil {
+			hash, err = inner, innerErr
+		} else if innerErr == nil {
+			err = errors.New("both Connect's envelope and its payload have these columns")
 		}
 	}
-	if err == nil {
-		hash, err = r.hashColumns(values)
-	} else {
-		err = fmt.Errorf("key %s: %w", quote(asString(key)), err)
-	}
 	jsonReaders.Put(reader)
-	return hash, err
+	if err != nil {
+		return 0, fmt.Errorf("key %s: %w", quote(asString(key)), err)
+	}
+	return hash, nil
+}
+
+func namedAsInEnvelope(c column) bool { return c.name == "schema" || c.name == "payload" }
+
+func (r *recipe) hashObject(reader *jsonReader, object []byte, e envelope) (uint32, error) {
+	values, err := reader.read(object, r.columns, e)
+	if err != nil {
+		return 0, err
+	}
+	return r.hashColumns(values)
 }
 
 // connectPayload returns the payload if key is Kafka Connect's envelope: an

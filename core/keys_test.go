@@ -102,6 +102,9 @@ func TestWireAndTypedFormsAgree(t *testing.T) {
 		wantSameHash(t, "spark/json:"+r.ddl, []byte(r.json), r.values...)
 		wantSameHash(t, "spark/json:"+r.ddl, []byte(`{"payload":`+r.json+`,"schema":{}}`), r.values...)
 
+		wantSameHash(t, "spark/json:id int,payload string", []byte(`{"schema":{},"payload":{"id":1,"payload":"p"}}`), core.Int(1), core.String("p"))
+		wantSameHash(t, "spark/json:schema string,payload string", []byte(`{"schema":"s","payload":"p"}`), core.String("s"), core.String("p"))
+
 		bits := rapid.Uint64().Draw(t, "bits")
 		key := binary.BigEndian.AppendUint64(nil, bits)
 		wantSameHash(t, "hive-bucket-v2/bigendian:smallint", key[6:], core.Int(int64(int16(bits))))
@@ -139,6 +142,7 @@ func TestKeysThatDoNotDecode(t *testing.T) {
 		{"spark/json:id string", `{"id":"\ud800"}`, "surrogate"},
 		{"spark/json:id string", "{\"id\":\"\xff\"}", "not UTF-8"},
 		{"spark/json:id decimal(9,2)", `{"schema":{},"payload":{"id":"1234"}}`, "decimal.format"},
+		{"spark/json:schema string", `{"schema":null,"payload":{"schema":"x"}}`, "both Connect's envelope and its payload"},
 		{"iceberg/json:id int", `{"id":null}`, "no Iceberg bucket"},
 	} {
 		if _, err := core.MustParse(tc[0]).Partition([]byte(tc[1]), 12); err == nil || !strings.Contains(err.Error(), tc[2]) {
