@@ -23,7 +23,7 @@ type Copied struct {
 	Records, Bytes int64
 	SplitKeys      int64 // merged by timestamp
 	Held           []int // source partitions that an open transaction holds back
-	Deferred       bool  // the newest records were left, because older ones of their keys are still to come
+	Deferred       int64 // offsets left for the next run, because older ones of their keys are still to come
 
 	// Conflicts counts the keys whose order cannot be kept or decided. Unless
 	// AnyOrder is set, they have Stopped the copy before any was written.
@@ -117,7 +117,7 @@ func (c *copier) run(ctx context.Context, stored *checkpoint) error {
 	if err := c.copy(ctx, leg{from: c.state.Done, to: bounds.Stable}); err != nil || c.result.Stopped || c.DryRun {
 		return err
 	}
-	if !c.result.Deferred {
+	if c.result.Deferred == 0 {
 		c.state.SinceMs = began.UnixMilli()
 	}
 	return c.journal.save(ctx, c.state)
@@ -203,7 +203,7 @@ func (c *copier) prepare(ctx context.Context, l leg) (_ leg, s survey, err error
 	if s, err = c.survey(ctx, l); err == nil && l.landed == nil && s.records > 0 {
 		var end []int64
 		if end, err = c.safeEnd(ctx, l, s.newest); err == nil && !slices.Equal(end, l.to) {
-			l.to, c.result.Deferred = end, true
+			l.to, c.result.Deferred = end, topic.Span(topic.Cursors(end, l.to))
 			s, err = c.survey(ctx, l)
 		}
 	}

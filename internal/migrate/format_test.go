@@ -8,9 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/kafkatest"
-	"github.com/keyplace/keyplace/internal/topic"
 )
 
 // version1 was stored by a copy that died with one of its round's two batches
@@ -19,14 +17,9 @@ const version1 = `{"version":1,"at":0,"owner":"host/1/A","lease_ms":1,"checkpoin
 "placement":"spark:bigint@2","producer_id":7,"since_ms":1,"done":{"source":[0],"target":[0,0]},"round":{"source":[2],"target":[1,1]}}}`
 
 func TestResumesFromVersion1(t *testing.T) {
-	c := kafkatest.Fake(t)
-	c.Create("a", 1)
+	c, config := setUp(t, 1)
 	c.Create("b", 2)
 	c.Create("b-keyplace-progress", 1)
-	config := Config{
-		Cluster: topic.Cluster{Client: c.Client(), Patience: time.Second}, Source: "a", Target: "b", To: core.MustParse("spark:bigint@2"),
-		Progress: func(string, int64, int64) {},
-	}
 	m, err := open(t.Context(), config)
 	kafkatest.Check(t, err)
 

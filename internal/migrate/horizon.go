@@ -13,82 +13,74 @@ const lookingAhead = "checking what is still to come"
 
 // safeEnd returns how far the leg can go without making a record late: one
 // that an open transaction holds back, or that has been written since the leg
-// began. Newest is the leg's newest timestamp.
+// began. Newest is the leg's newest timestamp. If timestamps are so tangled that
+// there is no such end nearby, it returns the leg's own, and the next run names
+// the keys.
 func (c *copier) safeEnd(ctx context.Context, l leg, newest int64) ([]int64, error) {
-	// What a cut leaves out is still to come too, which matters if timestamps are out of order.
-	for range 8 {
-		horizon, err := c.horizon(ctx, l, newest)
-		if err != nil || horizon == math.MaxInt64 {
-			return l.to, err
+	now, err := c.source.Bounds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	coming := comingRecords{byKey: map[uint64][]stamp{}, oldest: math.MaxInt64}
+	end, seenFrom := l.to, now.End
+	for range 32 { // what a cut leaves out is still to come too
+		err := c.read(ctx, lookingAhead, c.source.Uncommitted(), topic.Cursors(end, seenFrom), func(r *topic.Record) error {
+			if _, ordered, _ := c.place(r.Key, r.Partition); ordered && r.Timestamp <= newest {
+				coming.add(r)
+			}
+			return nil
+		})
+		if err != nil || len(coming.byKey) == 0 {
+			return end, err
 		}
-		recent, err := c.since(ctx, l, horizon)
-		if l.to = slices.Clone(l.to); err == nil {
-			err = c.read(ctx, lookingAhead, c.source, recent, func(r *topic.Record) error {
-				if r.Timestamp >= horizon {
-					l.to[r.Partition] = min(l.to[r.Partition], r.Offset)
-				}
-				return nil
-			})
+		seenFrom = end
+		if end, err = c.cut(ctx, leg{from: l.from, to: end}, &coming); err != nil || slices.Equal(end, seenFrom) {
+			return end, err
 		}
+	}
+	return l.to, nil
+}
+
+// cut returns where each partition of the leg would first overtake a coming record.
+func (c *copier) cut(ctx context.Context, l leg, coming *comingRecords) ([]int64, error) {
+	cursors, end := l.cursors(), slices.Clone(l.to)
+	if coming.oldest > 0 {
+		recent, err := c.source.OffsetsAt(ctx, coming.oldest)
 		if err != nil {
 			return nil, err
 		}
-	}
-	return padded(l.from.Source, len(l.to)), nil
-}
-
-// horizon returns the oldest timestamp past the leg's end that is no newer than
-// a record of the same key within it, in another partition; or math.MaxInt64.
-func (c *copier) horizon(ctx context.Context, l leg, newest int64) (int64, error) {
-	const maxKeys = 1 << 20
-	now, err := c.source.Bounds(ctx)
-	if err != nil {
-		return 0, err
-	}
-	coming, oldest := map[uint64][]stamp{}, int64(math.MaxInt64)
-	err = c.read(ctx, lookingAhead, c.source.Uncommitted(), topic.Cursors(l.to, now.End), func(r *topic.Record) error {
-		if _, ordered, _ := c.place(r.Key, r.Partition); !ordered || r.Timestamp > newest {
-			return nil
+		for p, cursor := range cursors {
+			cursor.Next = max(cursor.Next, recent[p])
 		}
-		key := keytable.Of(r.Key).Rank()
-		covers := func(s stamp) bool { return s.partition == r.Partition && s.timestamp <= r.Timestamp }
-		if oldest = min(oldest, r.Timestamp); len(coming) < maxKeys && !slices.ContainsFunc(coming[key], covers) {
-			coming[key] = append(coming[key], stamp{timestamp: r.Timestamp, partition: r.Partition})
+	}
+	return end, c.read(ctx, lookingAhead, c.source, cursors, func(r *topic.Record) error {
+		if coming.overtakenBy(r) {
+			end[r.Partition] = min(end[r.Partition], r.Offset)
 		}
 		return nil
 	})
-	if err != nil || len(coming) == 0 {
-		return oldest, err
-	}
-
-	recent, err := c.since(ctx, l, oldest)
-	if err != nil {
-		return 0, err
-	}
-	horizon := int64(math.MaxInt64)
-	err = c.read(ctx, lookingAhead, c.source, recent, func(r *topic.Record) error {
-		if len(coming) == maxKeys && r.Timestamp >= oldest { // too many to tell apart
-			horizon = oldest
-		}
-		for _, s := range coming[keytable.Of(r.Key).Rank()] {
-			if s.partition != r.Partition && s.timestamp <= r.Timestamp {
-				horizon = min(horizon, s.timestamp)
-			}
-		}
-		return nil
-	})
-	return horizon, err
 }
 
-// since returns the part of the leg that can hold a timestamp this new or newer.
-func (c *copier) since(ctx context.Context, l leg, timestamp int64) ([]*topic.Cursor, error) {
-	cursors := l.cursors()
-	if timestamp <= 0 {
-		return cursors, nil
+// comingRecords holds the oldest of each key's records in each partition, for
+// up to a million keys.
+type comingRecords struct {
+	byKey  map[uint64][]stamp
+	oldest int64
+}
+
+func (c *comingRecords) add(r *topic.Record) {
+	key := keytable.Of(r.Key).Rank()
+	stamps := c.byKey[key]
+	if i := slices.IndexFunc(stamps, func(s stamp) bool { return s.partition == r.Partition }); i >= 0 {
+		stamps[i].timestamp = min(stamps[i].timestamp, r.Timestamp)
+	} else if len(c.byKey) < 1<<20 {
+		c.byKey[key] = append(stamps, stamp{timestamp: r.Timestamp, partition: r.Partition})
 	}
-	offsets, err := c.source.OffsetsAt(ctx, timestamp)
-	for p, cursor := range cursors {
-		cursor.Next = max(cursor.Next, offsets[p])
-	}
-	return cursors, err
+	c.oldest = min(c.oldest, r.Timestamp)
+}
+
+func (c *comingRecords) overtakenBy(r *topic.Record) bool {
+	return r.Key != nil && slices.ContainsFunc(c.byKey[keytable.Of(r.Key).Rank()], func(s stamp) bool {
+		return s.partition != r.Partition && s.timestamp <= r.Timestamp
+	})
 }

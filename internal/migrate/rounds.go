@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,8 +52,8 @@ func (c *copier) write(ctx context.Context, l leg, plan schedule) (ends []int64,
 		pace := rate.NewLimiter(rate.Limit(c.Rate), c.roundRecords())
 		for r := range full {
 			if c.Rate > 0 && l.landed == nil {
-				if pace.WaitN(ctx, r.records) != nil {
-					return context.Cause(ctx)
+				if err := pace.WaitN(ctx, r.records); err != nil {
+					return cmp.Or(context.Cause(ctx), err)
 				}
 			}
 			if at, err = c.send(ctx, r, at, l.landed != nil); err != nil {

@@ -22,12 +22,13 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 	type sighting struct {
 		key       uint64
 		partition int32
+		copied    bool
 	}
 	var sightings spill.Buckets[sighting]
 	defer sightings.Close()
-	sight := func(key []byte, partition int) error {
+	sight := func(key []byte, partition int, copied bool) error {
 		f := keytable.Of(key)
-		return sightings.Add(f.Shard(), sighting{f.Rank(), int32(partition)})
+		return sightings.Add(f.Shard(), sighting{f.Rank(), int32(partition), copied})
 	}
 
 	s.oldest, s.newest = math.MaxInt64, math.MinInt64
@@ -40,10 +41,10 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 			return nil
 		}
 		s.oldest, s.newest = min(s.oldest, r.Timestamp), max(s.newest, r.Timestamp)
-		return sight(r.Key, r.Partition)
+		return sight(r.Key, r.Partition, false)
 	})
 	if err == nil {
-		err = c.eachRival(ctx, s.oldest, func(r *topic.Record, from origin) error { return sight(r.Key, from.partition) })
+		err = c.eachRival(ctx, s.oldest, func(r *topic.Record, from origin) error { return sight(r.Key, from.partition, true) })
 	}
 
 	const several = -1
@@ -52,6 +53,7 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 		clear(homes)
 		err = sightings.Each(uint8(bucket), func(seen *sighting) {
 			switch home, known := homes[seen.key]; {
+			case !known && seen.copied: // the leg, which was read first, does not have this key
 			case !known:
 				homes[seen.key] = seen.partition
 			case home != seen.partition && home != several:

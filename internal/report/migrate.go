@@ -45,8 +45,8 @@ func Copied(w io.Writer, m migrate.Config, c migrate.Copied, json bool) error {
 	if c.Held != nil {
 		p.line("An open transaction holds back partitions %s: copy again once it has ended.", c.Held)
 	}
-	if c.Deferred {
-		p.line("The newest records are left for the next copy: older ones of their keys were still to come.")
+	if c.Deferred > 0 {
+		p.line("Up to %s records are left for the next copy: older ones of their keys were still to come.", c.Deferred)
 	}
 	if c.Conflicts > 0 {
 		p.line("The order of %s keys cannot be kept or decided:", c.Conflicts)
