@@ -79,7 +79,7 @@ func sameAsWriter(t *testing.T, scheme string, client writer, keys [][]byte, cou
 	for i, n := range counts {
 		if i > 0 {
 			c.Grow(topic, n)
-			time.Sleep(2 * time.Second) // many metadata refreshes
+			time.Sleep(kafkatest.Refresh * 3 / 2)
 		}
 		client(t, c, topic, keys, 1)
 		for name, producer := range producers {

@@ -16,7 +16,7 @@ import (
 )
 
 // A Producer sends records, and returns an error or nil for each. It is safe
-// for concurrent use, and learns a new partition count within 100 ms.
+// for concurrent use, and learns a new partition count within Refresh.
 type Producer func(records ...*kgo.Record) []error
 
 // Clients opens a producer on each client through its adapter.
@@ -28,7 +28,8 @@ var Clients = map[string]func(*Cluster, core.Scheme, ...core.Option) Producer{
 	"franz-go": (*Cluster).franz,
 }
 
-const refresh = 50 * time.Millisecond
+// Refresh cannot be much shorter: kafka-go gives up on a metadata request after this long, too.
+const Refresh = 3 * time.Second
 
 // Sarama opens a sarama producer with any partitioner.
 func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
@@ -37,7 +38,7 @@ func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
 	config.Producer.Partitioner = partitioner
 	config.Producer.Return.Successes = true
 	config.Producer.Retry.Max, config.Metadata.Retry.Max = 0, 0
-	config.Metadata.RefreshFrequency = refresh
+	config.Metadata.RefreshFrequency = Refresh / 10
 	producer, err := sarama.NewSyncProducer(c.Brokers, config)
 	Check(c.tb, err)
 	c.tb.Cleanup(func() { _ = producer.Close() })
@@ -62,7 +63,7 @@ func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
 }
 
 func (c *Cluster) kafkaGo(scheme core.Scheme, options ...core.Option) Producer {
-	transport := &kafka.Transport{MetadataTTL: refresh}
+	transport := &kafka.Transport{MetadataTTL: Refresh}
 	writer := &kafka.Writer{
 		Addr: kafka.TCP(c.Brokers...), Transport: transport,
 		RequiredAcks: kafka.RequireAll, MaxAttempts: 1, BatchTimeout: 20 * time.Millisecond,
@@ -87,7 +88,7 @@ func (c *Cluster) kafkaGo(scheme core.Scheme, options ...core.Option) Producer {
 }
 
 func (c *Cluster) franz(scheme core.Scheme, options ...core.Option) Producer {
-	client := c.Client(kgo.RecordPartitioner(franz.New(scheme, options...)), kgo.MetadataMaxAge(refresh))
+	client := c.Client(kgo.RecordPartitioner(franz.New(scheme, options...)), kgo.MetadataMaxAge(Refresh/10))
 	return func(records ...*kgo.Record) []error {
 		copies, index := make([]*kgo.Record, len(records)), map[*kgo.Record]int{}
 		for i, r := range records {

@@ -39,6 +39,7 @@ type rig struct {
 	*mathrand.Rand
 	t              *testing.T
 	source, target string
+	steady         bool // each key goes to one partition
 	clock          int64
 	history        map[string][]string // by key, or for keyless records by source partition
 }
@@ -63,6 +64,9 @@ func java(key []byte, n int) int32 {
 func (r *rig) next(key []byte) *kgo.Record {
 	r.clock++
 	record := &kgo.Record{Key: key, Partition: r.Int32N(sourcePartitions), Timestamp: time.UnixMilli(r.clock)}
+	if r.steady && key != nil {
+		record.Partition = java(key, sourcePartitions)
+	}
 	record.Value = [][]byte{nil, {}, fmt.Appendf(nil, "value %d", r.clock)}[min(r.IntN(10), 2)]
 	record.Headers = []kgo.RecordHeader{{Key: "from", Value: fmt.Append(nil, record.Partition)}, {Key: "null"}}
 	return record

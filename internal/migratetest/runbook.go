@@ -68,6 +68,7 @@ func runbook(t *testing.T, env Env) {
 	prompt, lagging := &group{name: r.source + "-prompt", seen: map[int64]int{}}, &group{name: r.source + "-lagging", seen: map[int64]int{}}
 	produced := 1000
 	r.produce(produced)
+	r.steady = true // records in flight to different partitions have no order
 	stopPrompt, stopLagging := prompt.consume(r, r.source, everything), lagging.consume(r, r.source, 300)
 
 	for copying := r.start("copy", "--rate", "2000"); ; produced += 20 {

@@ -73,8 +73,10 @@ func stall(t *testing.T, env Env) {
 			<-successor.exited
 		}
 		_ = sleeper.Process.Signal(syscall.SIGCONT)
-		r.wait(successor, 0, "Copied")
-		if <-sleeper.exited; !sleeper.ProcessState.Success() {
+		if <-sleeper.exited; sleeper.ProcessState.Success() { // it had finished, or woke before its lease ran out
+			<-successor.exited
+		} else {
+			r.wait(successor, 0, "Copied")
 			r.wait(sleeper, 2, "keyplace: ")
 			stalled++
 		}
