@@ -52,9 +52,11 @@ func (t *Topic) Direct(key []byte, n int) int {
 	if len(key) > 0 && uint(n-1) < math.MaxInt32 {
 		if t.usual == hashMurmur2 {
 			return signMask.reduce(murmur2(key), n)
-		} else if t.usual == hashFNV1a {
+		}
+		if t.usual == hashFNV1a {
 			return signAbs.reduce(fnv1a(key), n)
-		} else if t.usual == hashCRC32 {
+		}
+		if t.usual == hashCRC32 {
 			return signUnsigned.reduce(crc32.ChecksumIEEE(key), n)
 		}
 	}
