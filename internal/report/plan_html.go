@@ -14,8 +14,6 @@ import (
 //go:embed plan.html
 var planTemplate string
 
-var planPage = template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma}).Parse(planTemplate))
-
 // A mark is a bar or a cell. Its place and size are percentages of the plot.
 type mark struct {
 	X, Y, Width, Height, Opacity float64
@@ -43,6 +41,7 @@ func (pl Plan) HTML(w io.Writer) error {
 		Loads []chart
 		Heat  chart
 	}
+	planPage := template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma}).Parse(planTemplate))
 	return planPage.Execute(w, map[string]any{
 		"Name": pl.Source.Name, "Summary": pl.summary(), "Warnings": pl.warnings(), "HotKeys": pl.hotKeys(),
 		"Sections": each(pl.Changes, func(c Change) section {
