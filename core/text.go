@@ -53,7 +53,7 @@ func trim(text string) string {
 	return text
 }
 
-// parseInteger takes plain digits that cannot overflow itself, at twice strconv's speed.
+// parseInteger reads plain digits that cannot overflow without strconv, for speed.
 func parseInteger(text string) (n int64, ok bool) {
 	const safeDigits = 18
 	i := 0

@@ -50,7 +50,7 @@ func Span(cursors []*Cursor) (offsets int64) {
 	return offsets
 }
 
-// Fetch reads on from some of the cursors, none of which may be done, and asks
+// Fetch reads on from some of the cursors that are not done, and asks
 // for about size bytes from each. It shows visit the committed records, each
 // partition's in order. If visit returns false, that cursor stays on that record.
 func (t *Topic) Fetch(ctx context.Context, cursors []*Cursor, size int, visit func(*Record) bool) error {
