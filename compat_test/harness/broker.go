@@ -60,15 +60,9 @@ func Cluster(tb testing.TB) *kafkatest.Cluster {
 // Topic creates a topic with an unused name, and deletes it after the test.
 func Topic(tb testing.TB, c *kafkatest.Cluster, partitions int, settings ...string) string {
 	tb.Helper()
-	topic := TopicName(tb, c)
-	c.Create(topic, partitions, settings...)
-	return topic
-}
-
-// TopicName is like Topic, but leaves creating it to the test.
-func TopicName(tb testing.TB, c *kafkatest.Cluster) string {
 	topic := fmt.Sprintf("keyplace-test-%x", rand.Uint64())
 	tb.Cleanup(func() { c.Delete(topic) })
+	c.Create(topic, partitions, settings...)
 	return topic
 }
 

@@ -94,7 +94,7 @@ func TestShadowCountsEachRecordOnce(t *testing.T) {
 		want := core.ShadowCounts{Records: 3000}
 		for _, record := range records {
 			record.Value = make([]byte, 5000) // many batches
-			if java(record.Key, 24) >= 12 {
+			if kafkatest.JavaPartition(record.Key, 24) >= 12 {
 				want.Moved++
 			}
 		}

@@ -69,18 +69,13 @@ func mustSend(t *testing.T, send kafkatest.Producer, records ...*kgo.Record) {
 	}
 }
 
-// java is franz-go's own murmur2 partitioner.
-func java(key []byte, n int) int32 {
-	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, n))
-}
-
 func wantJava(t *testing.T, records []*kgo.Record, count int) {
 	t.Helper()
 	if len(records) != count {
 		t.Errorf("%d records arrived, want %d", len(records), count)
 	}
 	for _, r := range records {
-		if want := java(r.Key, 12); r.Partition != want {
+		if want := kafkatest.JavaPartition(r.Key, 12); r.Partition != want {
 			t.Fatalf("key %q is in partition %d, want %d", r.Key, r.Partition, want)
 		}
 	}
@@ -176,7 +171,7 @@ func TestLeaderlessPartitionShiftsNoKey(t *testing.T) {
 	eachClient(t, func(t *testing.T, r rig) {
 		restore := r.loseLeader(t)
 		for _, keyed := range numbered("t", 40) {
-			if java(keyed.Key, 12) == 1 {
+			if kafkatest.JavaPartition(keyed.Key, 12) == 1 {
 				continue
 			}
 			keyed.Value = keyed.Key
@@ -195,7 +190,7 @@ func TestLeaderlessPartitionShiftsNoKey(t *testing.T) {
 
 func keysIn(partition int32, n int) (count int) {
 	for _, r := range numbered("", n) {
-		if java(r.Key, 12) == partition {
+		if kafkatest.JavaPartition(r.Key, 12) == partition {
 			count++
 		}
 	}
@@ -253,8 +248,8 @@ func TestTopicGrowsUnderLoad(t *testing.T) {
 					t.Errorf("%d records arrived, want %d", len(records), sent+100)
 				}
 				for _, record := range records {
-					old := string(record.Value) != "final" && record.Partition == java(record.Key, 12)
-					if record.Key != nil && !old && record.Partition != java(record.Key, after) {
+					old := string(record.Value) != "final" && record.Partition == kafkatest.JavaPartition(record.Key, 12)
+					if record.Key != nil && !old && record.Partition != kafkatest.JavaPartition(record.Key, after) {
 						t.Fatalf("%s key %q is in partition %d", record.Value, record.Key, record.Partition)
 					}
 				}

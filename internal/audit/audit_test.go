@@ -68,7 +68,7 @@ func (h *history) audit(t *testing.T, partitions int, adjust ...func(*Config)) R
 }
 
 func (w Writer) names() (names []string) {
-	for _, s := range append([]core.Scheme{w.Placement}, w.SameAs...) {
+	for _, s := range w.schemes() {
 		names = append(names, s.String())
 	}
 	return names

@@ -109,7 +109,7 @@ func allows(s core.Scheme, key []byte, partition int) bool {
 // narrowByKeyless uses null and empty keys to tell apart schemes that differ
 // in nothing else.
 func (a *Auditor) narrowByKeyless(w *Writer) {
-	fitting := slices.DeleteFunc(append([]core.Scheme{w.Placement}, w.SameAs...), func(s core.Scheme) bool {
+	fitting := slices.DeleteFunc(w.schemes(), func(s core.Scheme) bool {
 		for partition := range a.load {
 			if a.null[partition] > 0 && !allows(s, nil, partition) || a.empty[partition] > 0 && !allows(s, []byte{}, partition) {
 				return true
@@ -177,7 +177,7 @@ func CoPartitioned(results []Result) (yes, known bool) {
 		case r.Verdict != Consistent:
 			known = false
 		default:
-			for _, s := range append([]core.Scheme{r.Writers[0].Placement}, r.Writers[0].SameAs...) {
+			for _, s := range r.Writers[0].schemes() {
 				sharing[s.String()]++
 				yes = yes || sharing[s.String()] == len(results)
 			}

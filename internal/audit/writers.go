@@ -23,6 +23,8 @@ type Writer struct {
 	Past        bool // since Until, more time has passed and more has been written than it ever let by
 }
 
+func (w Writer) schemes() []core.Scheme { return append([]core.Scheme{w.Placement}, w.SameAs...) }
+
 // acceptOnePartition covers a topic that has or once had a single partition,
 // where all schemes agree and there is nothing for a trial to test.
 func (f *fit) acceptOnePartition() {

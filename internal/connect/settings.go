@@ -47,18 +47,13 @@ func (o Options) load() (settings, error) {
 			return nil, err
 		}
 		for name, value := range file {
-			// A user's own file also holds settings for other jobs.
-			if name = canonical(name); known(name) || security.MatchString(name) {
-				s[name] = value
-			}
+			s.setIfRelevant(name, value)
 		}
 	}
 	for _, variable := range os.Environ() {
 		if setting, ok := strings.CutPrefix(variable, environmentPrefix); ok {
 			name, value, _ := strings.Cut(setting, "=")
-			if name = canonical(strings.ReplaceAll(name, "_", ".")); known(name) || security.MatchString(name) {
-				s[name] = value
-			}
+			s.setIfRelevant(strings.ReplaceAll(name, "_", "."), value)
 		}
 	}
 	for _, setting := range o.Settings {
@@ -72,6 +67,14 @@ func (o Options) load() (settings, error) {
 		s["bootstrap.servers"] = o.Brokers
 	}
 	return s, nil
+}
+
+// setIfRelevant skips the settings for other jobs that a user's own file or
+// environment also holds.
+func (s settings) setIfRelevant(name, value string) {
+	if name = canonical(name); known(name) || security.MatchString(name) {
+		s[name] = value
+	}
 }
 
 var settingName = regexp.MustCompile(`^[a-z0-9._]+$`)

@@ -31,6 +31,11 @@ var Clients = map[string]func(*Cluster, core.Scheme, ...core.Option) Producer{
 // Refresh cannot be much shorter: kafka-go gives up on a metadata request after this long, too.
 const Refresh = 3 * time.Second
 
+// JavaPartition asks franz-go's own murmur2 partitioner, not ours.
+func JavaPartition(key []byte, n int) int32 {
+	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, n))
+}
+
 // Sarama opens a sarama producer with any partitioner.
 func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
 	config := sarama.NewConfig()

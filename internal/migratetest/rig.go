@@ -55,17 +55,12 @@ func newRig(t *testing.T, env Env, settings ...string) *rig {
 	return r
 }
 
-// java is franz-go's own murmur2 partitioner.
-func java(key []byte, n int) int32 {
-	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, n))
-}
-
 // next returns a record for a random partition, so that keys are split.
 func (r *rig) next(key []byte) *kgo.Record {
 	r.clock++
 	record := &kgo.Record{Key: key, Partition: r.Int32N(sourcePartitions), Timestamp: time.UnixMilli(r.clock)}
 	if r.steady && key != nil {
-		record.Partition = java(key, sourcePartitions)
+		record.Partition = kafkatest.JavaPartition(key, sourcePartitions)
 	}
 	record.Value = [][]byte{nil, {}, fmt.Appendf(nil, "value %d", r.clock)}[min(r.IntN(10), 2)]
 	record.Headers = []kgo.RecordHeader{{Key: "from", Value: fmt.Append(nil, record.Partition)}, {Key: "null"}}
@@ -105,7 +100,7 @@ func (r *rig) check() {
 	for _, level := range []kgo.IsolationLevel{kgo.ReadUncommitted(), kgo.ReadCommitted()} {
 		got := map[string][]string{}
 		for _, record := range r.Read(r.target, kgo.FetchIsolationLevel(level)) {
-			if record.Key != nil && record.Partition != java(record.Key, targetPartitions) {
+			if record.Key != nil && record.Partition != kafkatest.JavaPartition(record.Key, targetPartitions) {
 				r.t.Fatalf("key %q is in partition %d", record.Key, record.Partition)
 			}
 			got[identity(record)] = append(got[identity(record)], describe(record))

@@ -150,7 +150,7 @@ func compaction(t *testing.T, env Env) {
 		}
 		r.Write(r.source, records...)
 	}
-	byJava := func(key []byte) int32 { return java(key, sourcePartitions) }
+	byJava := func(key []byte) int32 { return kafkatest.JavaPartition(key, sourcePartitions) }
 	replay := func(records []*kgo.Record) map[string]string {
 		state := map[string]string{}
 		for _, record := range records {
