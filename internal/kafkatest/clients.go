@@ -42,7 +42,9 @@ func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
 	config.Version = sarama.V3_6_0_0
 	config.Producer.Partitioner = partitioner
 	config.Producer.Return.Successes = true
-	config.Producer.Retry.Max, config.Metadata.Retry.Max = 0, 0
+	// Produce retries stay on: Broker.Open lets a second partition send before
+	// the first has connected, and sarama relies on a retry to deliver it.
+	config.Metadata.Retry.Max = 0
 	config.Metadata.RefreshFrequency = Refresh / 10
 	producer, err := sarama.NewSyncProducer(c.Brokers, config)
 	Check(c.tb, err)
