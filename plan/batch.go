@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	batches       = 4
 	batchRows     = 1 << 13
 	batchKeyBytes = 1 << 20
 	maxKeyBytes   = 1 << 30
@@ -21,14 +22,16 @@ const (
 
 // A batch is a copy of some records, and then their partitions.
 type batch struct {
-	rows   []row
-	keys   []byte
-	prints []keytable.Fingerprint
+	rows []row
+	keys []byte
 
-	from []int32
-	to   [][]int32 // for each of Config.To
+	prints []keytable.Fingerprint
+	from   []int32
+	to     [][]int32 // for each of Config.To
 
 	err error
+
+	_ [64]byte // batches are worked on at once, so they must share no cache line
 }
 
 type row struct {
@@ -38,8 +41,8 @@ type row struct {
 	null             bool
 }
 
-func (b *batch) add(r *Record, f keytable.Fingerprint) {
-	b.rows, b.prints = append(b.rows, row{}), append(b.prints, f)
+func (b *batch) add(r *Record) {
+	b.rows = append(b.rows, row{})
 	added := &b.rows[len(b.rows)-1] // in place: copying a struct just written stalls the processor
 	added.count, added.bytes, added.partition, added.null = max(r.Count, 1), r.Bytes, int32(max(r.Partition, Unknown)), r.Key == nil
 	added.keyStart, added.keyEnd = int32(len(b.keys)), int32(len(b.keys)+len(r.Key))
@@ -60,6 +63,10 @@ func (b *batch) key(r *row) []byte {
 
 // place makes one tight loop of each scheme, so that the processor overlaps keys.
 func (b *batch) place(config *Config) {
+	b.prints = b.prints[:0]
+	for i := range b.rows {
+		b.prints = append(b.prints, keytable.Of(b.key(&b.rows[i])))
+	}
 	placeAll := func(scheme *core.Scheme, partitions []int32) []int32 {
 		for i := range b.rows {
 			partitions = append(partitions, int32(place(scheme, b.key(&b.rows[i]), int(b.rows[i].partition))))

@@ -1,16 +1,15 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/keyplace/keyplace/internal/keytable"
 )
 
-// A counter counts the records of some of the keys.
+// A counter counts batches, one at a time.
 type counter struct {
-	config Config
-	keys   interface {
+	Config
+	keys interface {
 		Warm([]keytable.Fingerprint)
 		Exact() bool
 		Margin(int64) int64
@@ -24,7 +23,6 @@ type counter struct {
 	targets []*tally
 	check   Check
 	noBytes bool
-	failure error
 }
 
 // seenIn holds the first partitions that a key was seen in, each plus one.
@@ -37,8 +35,8 @@ type sighting struct {
 	onlyOne int // the one partition that it was in before, or Unknown
 }
 
-func newCounter(config Config, budget int64) *counter {
-	c := &counter{config: config}
+func newCounter(config Config) *counter {
+	c, budget := &counter{Config: config}, config.Memory/8*5
 	if config.From != nil {
 		c.placed = keytable.New[struct{}](budget)
 		c.keys = c.placed
@@ -47,14 +45,13 @@ func newCounter(config Config, budget int64) *counter {
 		c.keys = c.observed
 	}
 	for _, s := range config.To {
-		c.targets = append(c.targets, &tally{scheme: s, config: &c.config, sparse: map[int64]*counts{}})
+		c.targets = append(c.targets, &tally{scheme: s, config: &c.Config, sparse: map[int64]*counts{}})
 	}
 	return c
 }
 
 func (c *counter) count(b *batch) error {
-	b.place(&c.config)
-	for i := 0; i < len(b.rows) && c.failure == nil; i++ {
+	for i := range b.rows {
 		if i%keytable.WarmSize == 0 {
 			end := min(i+keytable.WarmSize, len(b.rows))
 			c.keys.Warm(b.prints[i:end])
@@ -75,18 +72,14 @@ func (c *counter) count(b *batch) error {
 		}
 		for j, t := range c.targets {
 			if err := t.add(key, r, int(from), int(b.to[j][i]), s); err != nil {
-				c.failure = err
+				return err
 			}
 		}
 	}
-	for _, t := range c.targets {
-		if c.config.OnMove != nil && !c.keys.Exact() {
-			c.failure = ErrIncomplete
-		} else if len(t.sparse) > maxFlows {
-			c.failure = fmt.Errorf("%s: records flow between more than %d pairs of partitions, which is the limit", t.scheme, maxFlows)
-		}
+	if c.OnMove != nil && !c.keys.Exact() {
+		return ErrIncomplete
 	}
-	return c.failure
+	return nil
 }
 
 func (c *counter) see(key []byte, r *row, f keytable.Fingerprint) sighting {

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/keytable"
 )
 
 // Unknown stands for a partition or size that is not known.
@@ -54,9 +53,11 @@ var ErrIncomplete = errors.New("there are too many distinct keys to list every m
 
 // A Planner gathers records. It is not safe for concurrent use.
 type Planner struct {
-	config Config
-	lanes  []*lane
-	err    error
+	counter *counter
+	filling *batch
+	free    chan *batch
+	last    chan error // gives the first error of the batches so far, once all are counted
+	err     error
 }
 
 // New returns a Planner for the change.
@@ -74,31 +75,59 @@ func New(config Config) (*Planner, error) {
 		}
 	}
 	config.To, config.Memory = schemes[:len(config.To)], cmp.Or(config.Memory, 512<<20)
-	lanes := laneCount
-	if config.OnMove != nil { // so that moves come in the records' order
-		lanes = 1
+	p := &Planner{counter: newCounter(config), filling: new(batch), free: make(chan *batch, batches), last: make(chan error, 1)}
+	for range batches - 1 {
+		p.free <- new(batch)
 	}
-	p := &Planner{config: config}
-	for range lanes {
-		p.lanes = append(p.lanes, newLane(newCounter(config, config.Memory/8*5/int64(lanes))))
-	}
+	p.last <- nil
 	return p, nil
 }
 
 // Add counts records, and keeps none of their memory. It works in the
 // background, so it may return the error of an earlier record.
 func (p *Planner) Add(records ...Record) error {
+	observed := p.counter.From == nil
 	for i := 0; i < len(records) && p.err == nil; i++ {
 		r := &records[i]
-		if r.Count < 0 || r.Partition >= MaxPartitions || r.Partition < 0 && p.config.From == nil || len(r.Key) > maxKeyBytes {
+		if r.Count < 0 || r.Partition >= MaxPartitions || r.Partition < 0 && observed || len(r.Key) > maxKeyBytes {
 			return fmt.Errorf("the record with key %.60q needs a partition from 0 to %d, a count that is not negative, and a key under 1 GiB",
 				string(r.Key[:min(len(r.Key), 64)]), MaxPartitions-1)
 		}
-		f := keytable.Of(r.Key)
-		l := p.laneOf(f)
-		if l.filling.add(r, f); l.filling.full() {
-			p.err = l.dispatch()
+		if p.filling.add(r); p.filling.full() {
+			p.dispatch()
 		}
 	}
 	return p.err
+}
+
+// dispatch hands on the batch that was filling. Batches are placed side by side
+// but counted in turn, so that the results are the same on any machine.
+func (p *Planner) dispatch() {
+	b, before, done := p.filling, p.last, make(chan error, 1)
+	go func() {
+		b.place(&p.counter.Config)
+		err := <-before
+		if err == nil {
+			err = p.counter.count(b)
+		}
+		b.rows, b.keys, b.err = b.rows[:0], b.keys[:0], err
+		p.free <- b
+		done <- err
+	}()
+	p.last, p.filling = done, <-p.free
+	p.err = p.filling.err
+}
+
+// Results returns a Result for each of Config.To, for the records so far.
+func (p *Planner) Results() ([]Result, error) {
+	p.dispatch()
+	p.err = <-p.last
+	if p.last <- p.err; p.err != nil {
+		return nil, p.err
+	}
+	var results []Result
+	for _, t := range p.counter.targets {
+		results = append(results, p.counter.result(t))
+	}
+	return results, nil
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/keyplace/keyplace/core"
@@ -151,6 +152,22 @@ func TestPastTheBudget(t *testing.T) {
 	p, _ := plan.New(config)
 	if err := p.Add(records...); !errors.Is(err, plan.ErrIncomplete) {
 		t.Errorf("listing moves gave %v", err)
+	}
+}
+
+func TestLimitOfFlows(t *testing.T) {
+	p, _ := plan.New(plan.Config{To: []core.Scheme{core.Java.At(plan.MaxPartitions)}})
+	for i := range 2_000_000 { // 40 keys that go to 40 partitions, each from every partition
+		_ = p.Add(plan.Record{Key: []byte{byte(i / plan.MaxPartitions)}, Partition: i % plan.MaxPartitions})
+	}
+	if results, err := p.Results(); err != nil || len(results[0].Flows) != 2_000_000 {
+		t.Fatalf("a plan at the limit is not whole: %v", err)
+	}
+	_ = p.Add(plan.Record{Key: []byte("one more")})
+	for range 2 {
+		if _, err := p.Results(); err == nil || !strings.Contains(err.Error(), "more than 2000000 pairs") {
+			t.Errorf("a plan past the limit gave %v", err)
+		}
 	}
 }
 

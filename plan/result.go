@@ -1,12 +1,6 @@
 package plan
 
-import (
-	"cmp"
-	"math"
-
-	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/keytable"
-)
+import "github.com/keyplace/keyplace/core"
 
 // A Result is what one change would do. Its totals cover keyed records.
 type Result struct {
@@ -64,44 +58,14 @@ type Check struct {
 	Elsewhere int64 // not where From would put them
 }
 
-// Results returns a Result for each of Config.To, for the records so far.
-func (p *Planner) Results() ([]Result, error) {
-	for _, l := range p.lanes {
-		p.err = cmp.Or(p.err, l.finish())
+func (c *counter) result(t *tally) Result {
+	r := Result{
+		From: c.From, To: t.scheme,
+		Records: Share{Total: t.undecodable.records}, Bytes: Share{Total: t.undecodable.bytes}, Keys: Share{t.keys, t.movedKeys},
+		KeysExact: c.keys.Exact(), KeysMargin: Share{c.keys.Margin(t.keys), c.keys.Margin(t.movedKeys)},
+		Keyless: t.keyless, Undecodable: t.undecodable.records, Refusals: t.examples,
+		Flows: t.flows(), After: make([]int64, t.scheme.Count()), Check: c.check,
 	}
-	if p.err != nil {
-		return nil, p.err
-	}
-	results := make([]Result, len(p.config.To))
-	for i := range results {
-		results[i] = p.result(i)
-	}
-	return results, nil
-}
-
-func (p *Planner) result(target int) Result {
-	to := p.config.To[target]
-	r := Result{From: p.config.From, To: to, KeysExact: true, After: make([]int64, to.Count())}
-	var (
-		tallies []*tally
-		hotKeys []keytable.HotKey
-		noBytes bool
-	)
-	inQuadrature := func(a, b int64) int64 { return int64(math.Hypot(float64(a), float64(b))) }
-	for _, l := range p.lanes {
-		t := l.targets[target]
-		tallies, hotKeys, noBytes = append(tallies, t), keytable.Hottest(hotKeys, l.keys.Hot()), noBytes || l.noBytes
-		r.Keys = Share{r.Keys.Total + t.keys, r.Keys.Moved + t.movedKeys}
-		r.KeysMargin = Share{inQuadrature(r.KeysMargin.Total, l.keys.Margin(t.keys)), inQuadrature(r.KeysMargin.Moved, l.keys.Margin(t.movedKeys))}
-		r.KeysExact = r.KeysExact && l.keys.Exact()
-		r.Keyless += t.keyless
-		r.Undecodable += t.undecodable.records
-		r.Bytes.Total += t.undecodable.bytes
-		r.Refusals = append(r.Refusals, t.examples...)
-		r.Check = Check{r.Check.Records + l.check.Records, r.Check.Elsewhere + l.check.Elsewhere}
-	}
-	r.Records.Total, r.Refusals, r.Flows = r.Undecodable, r.Refusals[:min(len(r.Refusals), maxExamples)], sumFlows(tallies)
-
 	if r.From != nil {
 		r.Before = make([]int64, r.From.Count())
 	} else if len(r.Flows) > 0 {
@@ -116,16 +80,15 @@ func (p *Planner) result(target int) Result {
 			r.Records.Moved += f.Records
 			r.Bytes.Moved += f.Bytes
 		}
-		if noBytes {
+		if c.noBytes {
 			r.Flows[i].Bytes = Unknown
 		}
 	}
-	if noBytes {
+	if c.noBytes {
 		r.Bytes = Share{Unknown, Unknown}
 	}
-	for _, hot := range hotKeys {
-		observed := p.laneOf(keytable.Of(hot.Key)).onlyPartition(hot.Key)
-		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, place(r.From, hot.Key, observed), place(&r.To, hot.Key, Unknown)})
+	for _, hot := range c.keys.Hot() {
+		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, place(r.From, hot.Key, c.onlyPartition(hot.Key)), place(&r.To, hot.Key, Unknown)})
 	}
 	return r
 }

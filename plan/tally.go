@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -27,6 +28,7 @@ type tally struct {
 
 	dense           []counts
 	sparse          map[int64]*counts
+	flowCount       int
 	keys, movedKeys int64
 	keyless         int64
 	undecodable     counts
@@ -49,7 +51,13 @@ func (t *tally) add(key []byte, r *row, from, to int, s sighting) error {
 		}
 		return nil
 	}
-	if t.flow(from, to).add(c); s.weight == 0 || from == to {
+	flow := t.flow(from, to)
+	if flow.records == 0 {
+		if t.flowCount++; t.flowCount > maxFlows {
+			return fmt.Errorf("%s: records flow between more than %d pairs of partitions, which is the limit", t.scheme, maxFlows)
+		}
+	}
+	if flow.add(c); s.weight == 0 || from == to {
 		return nil
 	}
 	if s.newKey || s.onlyOne == to { // or else it has been counted from another partition
@@ -96,31 +104,19 @@ func (t *tally) addExample(key []byte) {
 	t.examples = append(t.examples, Refusal{bytes.Clone(key), err})
 }
 
-// sumFlows returns the flows that have records in any of the tallies, in order.
-func sumFlows(tallies []*tally) (flows []Flow) {
-	add := func(index int64) {
-		var sum counts
-		for _, t := range tallies {
-			if index < int64(len(t.dense)) {
-				sum.add(t.dense[index])
-			} else if c := t.sparse[index]; c != nil {
-				sum.add(*c)
-			}
-		}
-		if n := int64(tallies[0].scheme.Count()); sum.records > 0 {
-			flows = append(flows, Flow{int(index / n), int(index % n), sum.records, sum.keys, sum.bytes})
+// flows returns those that have records, in order.
+func (t *tally) flows() []Flow {
+	flows, n := make([]Flow, 0, t.flowCount), int64(t.scheme.Count())
+	add := func(index int64, c *counts) {
+		if c.records > 0 {
+			flows = append(flows, Flow{int(index / n), int(index % n), c.records, c.keys, c.bytes})
 		}
 	}
-	dense, sparse := 0, []int64{}
-	for _, t := range tallies {
-		dense, sparse = max(dense, len(t.dense)), slices.AppendSeq(sparse, maps.Keys(t.sparse))
+	for index := range t.dense {
+		add(int64(index), &t.dense[index])
 	}
-	for index := range int64(dense) {
-		add(index)
-	}
-	slices.Sort(sparse)
-	for _, index := range slices.Compact(sparse) {
-		add(index)
+	for _, index := range slices.Sorted(maps.Keys(t.sparse)) {
+		add(index, t.sparse[index])
 	}
 	return flows
 }

@@ -89,17 +89,17 @@ func weigh(cmd *cobra.Command, config plan.Config, s source.Source) ([]plan.Resu
 	if err != nil {
 		return nil, err
 	}
+	var batch []plan.Record
 	err = s.Read(cmd.Context(), func(records []source.Record) error {
+		batch = slices.Grow(batch[:0], len(records))[:len(records)]
 		for i := range records {
 			r := &records[i]
 			if r.Partition == source.Unknown && config.From == nil {
 				return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
 			}
-			if err := planner.Add(plan.Record{Key: r.Key, Partition: r.Partition, Count: r.Count, Bytes: r.Bytes}); err != nil {
-				return err
-			}
+			batch[i].Key, batch[i].Partition, batch[i].Count, batch[i].Bytes = r.Key, r.Partition, r.Count, r.Bytes
 		}
-		return nil
+		return planner.Add(batch...)
 	})
 	results, planErr := planner.Results() // even after an error, so that no move is still being written
 	if s.Synthetic && slices.ContainsFunc(results, func(r plan.Result) bool { return r.Undecodable > 0 }) {

@@ -3,6 +3,7 @@ package keytable
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -20,19 +21,13 @@ type HotKey struct {
 // Hot returns the keys with the most records, most first.
 func (t *Table[V]) Hot() []HotKey { return t.hot.top }
 
-// Hottest merges the hot keys of two tables that have no key in common.
-func Hottest(a, b []HotKey) []HotKey {
-	all := slices.SortedFunc(slices.Values(slices.Concat(a, b)), hotter)
-	return all[:min(len(all), hotCount)]
-}
-
 type hotKeys struct {
 	top   []HotKey
 	least int64 // the records that it takes to enter top
 
 	// Keys outside the sample are counted by Misra and Gries's method. A count
 	// falls short by at most a fifth of the records that share its ballot.
-	votes *[ballots][4]candidate
+	votes [ballots][4]candidate
 }
 
 type candidate struct {
@@ -66,29 +61,26 @@ func hotter(a, b HotKey) int {
 	return bytes.Compare(a.Key, b.Key)
 }
 
+func (h *hotKeys) ballot(sum uint64) *[4]candidate { return &h.votes[home(sum, ballots)] }
+
 // vote returns a lower bound on the key's records so far.
 func (h *hotKeys) vote(sum uint64, records int64) int64 {
-	if h.votes == nil {
-		h.votes = new([ballots][4]candidate)
-	}
-	ballot := &h.votes[home(sum, ballots)]
-	weakest := &ballot[0]
+	ballot := h.ballot(sum)
+	weakest := int64(math.MaxInt64) // its votes and then its index, so that finding it takes no branch
 	for i := range ballot {
 		c := &ballot[i]
 		if c.sum == sum {
 			c.votes += records
 			return c.votes
 		}
-		if c.votes < weakest.votes {
-			weakest = c
-		}
+		weakest = min(weakest, min(c.votes, math.MaxInt64>>2)<<2|int64(i))
 	}
-	cancelled := min(records, weakest.votes)
+	cancelled := min(records, weakest>>2)
 	for i := range ballot {
 		ballot[i].votes -= cancelled
 	}
 	if records > cancelled {
-		*weakest = candidate{sum, records - cancelled}
+		ballot[weakest&3] = candidate{sum, records - cancelled}
 	}
 	return records
 }

@@ -97,6 +97,10 @@ const WarmSize = 128
 func (t *Table[V]) Warm(prints []Fingerprint) {
 	var loaded uint64
 	for _, f := range prints {
+		if f.sum&t.skip != 0 {
+			loaded += t.hot.ballot(f.sum)[0].sum
+			continue
+		}
 		slots := t.shards[f.shard].slots
 		at := home(f.sum, len(slots))
 		loaded += slots[at].sum + uint64(slots[min(at+2, len(slots)-1)].records)
