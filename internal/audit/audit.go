@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
@@ -54,25 +55,25 @@ func New(config Config) (*Auditor, error) {
 
 // Add is a [source.Sink].
 func (a *Auditor) Add(records []source.Record) error {
-	for chunk := range slices.Chunk(records, keytable.WarmSize) {
-		a.prints = a.prints[:0]
-		for i := range chunk {
-			a.prints = append(a.prints, keytable.Of(chunk[i].Key))
+	a.prints = a.prints[:0]
+	for i := range records {
+		if records[i].Partition == source.Unknown {
+			return fmt.Errorf("an audit needs each record's partition, and %s does not give it", a.config.Source.Name)
 		}
-		a.keys.table.Warm(a.prints)
-		for i := range chunk {
-			if err := a.add(&chunk[i], a.prints[i]); err != nil {
-				return err
-			}
-		}
+		a.prints = append(a.prints, keytable.Of(records[i].Key))
 	}
+	var beside sync.WaitGroup
+	beside.Go(func() {
+		for i := range records {
+			a.add(&records[i], a.prints[i])
+		}
+	})
+	a.keys.addAll(records, a.prints)
+	beside.Wait()
 	return nil
 }
 
-func (a *Auditor) add(r *source.Record, f keytable.Fingerprint) error {
-	if r.Partition == source.Unknown {
-		return fmt.Errorf("an audit needs each record's partition, and %s does not give it", a.config.Source.Name)
-	}
+func (a *Auditor) add(r *source.Record, f keytable.Fingerprint) {
 	if r.Partition >= len(a.load) {
 		a.load = append(a.load, make([]int64, r.Partition+1-len(a.load))...)
 	}
@@ -83,13 +84,11 @@ func (a *Auditor) add(r *source.Record, f keytable.Fingerprint) error {
 	case len(r.Key) == 0:
 		a.empty[r.Partition] += r.Count
 	default:
-		a.keys.add(r, f)
 		a.evidence.add(r, f)
 	}
 	if a.config.Expect != nil {
 		a.expectation.check(a.config.Expect, r)
 	}
-	return nil
 }
 
 // An Expectation is how the records stood up to Config.Expect.

@@ -51,6 +51,17 @@ func newKeyLedger(budget int64) keyLedger {
 	return keyLedger{table: keytable.New[keyState](budget), missedExamples: map[keytable.Fingerprint][]byte{}}
 }
 
+func (l *keyLedger) addAll(records []source.Record, prints []keytable.Fingerprint) {
+	for i := range records {
+		if i%keytable.WarmSize == 0 {
+			l.table.Warm(prints[i:min(i+keytable.WarmSize, len(prints))])
+		}
+		if len(records[i].Key) > 0 {
+			l.add(&records[i], prints[i])
+		}
+	}
+}
+
 func (l *keyLedger) add(r *source.Record, f keytable.Fingerprint) {
 	s, first := l.table.Add(f, r.Key, r.Count)
 	here := uint16(r.Partition + 1)
