@@ -13,7 +13,6 @@ import (
 	"github.com/keyplace/keyplace/internal/connect"
 	"github.com/keyplace/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/internal/report"
-	"github.com/keyplace/keyplace/internal/topic"
 )
 
 const migrationExample = "-b localhost:9092 -t orders --to-topic orders-v2 --to java@24"
@@ -48,15 +47,15 @@ func migrationStep(cmd *cobra.Command, step func(config migrate.Config, done fun
 	}
 	cmd.Args, cmd.Example = cobra.NoArgs, fmt.Sprintf("  keyplace migrate %s %s%s", cmd.Use, migrationExample, cmd.Example)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		client, err := connection.Open(cmd.Context())
+		cluster, err := openCluster(cmd, connection, time.Minute)
 		if err != nil {
 			return err
 		}
-		defer client.Close()
+		defer cluster.Close()
 		limitMemory(448 << 20)
 		bar := newProgress(cmd, false)
 		defer bar.clear()
-		config.Cluster, config.To, config.Progress = topic.Cluster{Client: client, Patience: time.Minute}, *to, bar.setStage
+		config.Cluster, config.To, config.Progress = cluster, *to, bar.setStage
 		return step(config, bar.clear)
 	}
 	return cmd

@@ -82,14 +82,14 @@ func (f *sourceFlags) each(cmd *cobra.Command, use func(source.Source) error) er
 		return use(source.Synthetic())
 	}
 
-	client, err := f.connection.Open(cmd.Context())
+	cluster, err := openCluster(cmd, f.connection, 8*time.Second)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
+	defer cluster.Close()
 	sources := make([]source.Source, len(f.topics))
 	for i, name := range f.topics {
-		t, err := topic.Cluster{Client: client, Patience: 8 * time.Second}.Open(cmd.Context(), name)
+		t, err := cluster.Open(cmd.Context(), name)
 		if err != nil {
 			return err
 		}
@@ -103,4 +103,12 @@ func (f *sourceFlags) each(cmd *cobra.Command, use func(source.Source) error) er
 		}
 	}
 	return nil
+}
+
+func openCluster(cmd *cobra.Command, connection connect.Options, patience time.Duration) (*topic.Cluster, error) {
+	client, err := connection.Open(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	return topic.NewCluster(client, patience)
 }

@@ -17,8 +17,11 @@ import (
 func setUp(t *testing.T, partitions int) (*kafkatest.Cluster, Config) {
 	c := kafkatest.Fake(t)
 	c.Create("a", partitions)
+	cluster, err := topic.NewCluster(c.Client(), time.Second)
+	kafkatest.Check(t, err)
+	t.Cleanup(cluster.Close)
 	return c, Config{
-		Cluster: topic.Cluster{Client: c.Client(), Patience: time.Second}, Source: "a", Target: "b", To: core.MustParse("spark:bigint@2"),
+		Cluster: cluster, Source: "a", Target: "b", To: core.MustParse("spark:bigint@2"),
 		Progress: func(string, int64, int64) {},
 	}
 }

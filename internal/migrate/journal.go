@@ -85,7 +85,7 @@ func latest(ctx context.Context, progress *topic.Topic) (last entry, end int64, 
 
 // A journal is the progress topic, in the hands of the one copy that may write.
 type journal struct {
-	cluster topic.Cluster
+	cluster *topic.Cluster
 	topic   *topic.Topic
 
 	mu   sync.Mutex
@@ -95,7 +95,7 @@ type journal struct {
 var errTakenOver = errors.New("another copy has taken over")
 
 // claim waits out the last owner's lease, and refuses if that owner is alive.
-func claim(ctx context.Context, cluster topic.Cluster, progress *topic.Topic, lease time.Duration, waiting func()) (*journal, error) {
+func claim(ctx context.Context, cluster *topic.Cluster, progress *topic.Topic, lease time.Duration, waiting func()) (*journal, error) {
 	last, end, err := latest(ctx, progress)
 	for deadline := time.Now().Add(time.Duration(last.LeaseMs) * time.Millisecond); err == nil && last.LeaseMs > 0 && time.Now().Before(deadline); {
 		waiting()

@@ -13,7 +13,7 @@ import (
 
 // Config names a migration.
 type Config struct {
-	Cluster        topic.Cluster
+	Cluster        *topic.Cluster
 	Source, Target string
 	To             core.Scheme // with @n
 
@@ -62,7 +62,7 @@ func openBoth(ctx context.Context, config Config) (*migration, error) {
 	return m, err
 }
 
-func openIfExists(ctx context.Context, cluster topic.Cluster, name string) (*topic.Topic, error) {
+func openIfExists(ctx context.Context, cluster *topic.Cluster, name string) (*topic.Topic, error) {
 	t, err := cluster.Open(ctx, name)
 	if errors.Is(err, topic.ErrMissing) {
 		return nil, nil

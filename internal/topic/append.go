@@ -14,6 +14,9 @@ import (
 // NoProducer appends without idempotence: a retry may write a batch twice.
 const NoProducer = -1
 
+// produceBytes is about the size of a request: the broker appends one while the next is on its way.
+const produceBytes = 2 << 20
+
 // ErrMoved reports that a partition did not end where its writer thought.
 var ErrMoved = errors.New("something else has written to it")
 
@@ -31,9 +34,9 @@ type pendingWrite struct {
 }
 
 // NewProducer returns an id for Append.
-func (c Cluster) NewProducer(ctx context.Context) (id int64, err error) {
+func (c *Cluster) NewProducer(ctx context.Context) (id int64, err error) {
 	err = c.Retry(ctx, func() error {
-		response, err := kmsg.NewPtrInitProducerIDRequest().RequestWith(ctx, c.Client)
+		response, err := kmsg.NewPtrInitProducerIDRequest().RequestWith(ctx, c.clients[0])
 		if err != nil {
 			return err
 		}
@@ -71,7 +74,13 @@ func (t *Topic) Append(ctx context.Context, producerID int64, writes []Write) er
 		pending = slices.DeleteFunc(pending, func(w *pendingWrite) bool { return w.landed })
 		var requests errgroup.Group
 		for leader, led := range byLeader(t, pending, func(w *pendingWrite) int { return w.Partition }) {
-			requests.Go(func() error { return t.produce(ctx, leader, led) })
+			size := 0
+			for _, w := range led {
+				size += len(w.sealed)
+			}
+			for some := range slices.Chunk(led, len(led)/(size/produceBytes+1)+1) {
+				requests.Go(func() error { return t.produce(ctx, leader, some) })
+			}
 		}
 		return requests.Wait()
 	})
@@ -105,7 +114,7 @@ func (t *Topic) produce(ctx context.Context, leader int32, writes []*pendingWrit
 		unanswered[int32(w.Partition)] = w
 	}
 	request.Acks, request.Topics = -1, []kmsg.ProduceRequestTopic{batches}
-	answer, err := t.request(ctx, leader, request)
+	answer, err := t.cluster.request(ctx, leader, request)
 	if err != nil {
 		return err
 	}

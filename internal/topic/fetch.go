@@ -76,7 +76,7 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 	if request.Topics, request.MaxBytes = []kmsg.FetchRequestTopic{wanted}, fetchBytes; !t.uncommitted {
 		request.IsolationLevel = readCommitted
 	}
-	answer, err := t.request(ctx, leader, request)
+	answer, err := t.cluster.request(ctx, leader, request)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,10 @@ import (
 
 func open(t *testing.T, c *kafkatest.Cluster) (*Topic, Bounds) {
 	t.Helper()
-	topic, err := Cluster{c.Client(), 5 * time.Second}.Open(t.Context(), "t")
+	cluster, err := NewCluster(c.Client(), 5*time.Second)
+	kafkatest.Check(t, err)
+	t.Cleanup(cluster.Close)
+	topic, err := cluster.Open(t.Context(), "t")
 	kafkatest.Check(t, err)
 	bounds, err := topic.Bounds(t.Context())
 	kafkatest.Check(t, err)

@@ -10,11 +10,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Retry calls try until it succeeds, fails for good, or patience runs out.
-func (c Cluster) Retry(ctx context.Context, try func() error) error {
+func (c *Cluster) Retry(ctx context.Context, try func() error) error {
 	began := time.Now()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := try()
@@ -23,8 +22,8 @@ func (c Cluster) Retry(ctx context.Context, try func() error) error {
 			return context.Cause(ctx)
 		case !passing(err):
 			return err
-		case time.Since(began) > c.Patience:
-			return fmt.Errorf("gave up after %v: %w", c.Patience, err)
+		case time.Since(began) > c.patience:
+			return fmt.Errorf("gave up after %v: %w", c.patience, err)
 		}
 		select {
 		case <-ctx.Done():
@@ -62,15 +61,4 @@ func (t *Topic) onLeaders(ctx context.Context, try func() error) error {
 		first = false
 		return try()
 	}))
-}
-
-func (t *Topic) request(ctx context.Context, leader int32, request kmsg.Request) (kmsg.Response, error) {
-	if leader < 0 {
-		return nil, kerr.LeaderNotAvailable
-	}
-	response, err := t.cluster.Client.Broker(int(leader)).Request(ctx, request)
-	if err != nil {
-		return nil, lostRequest{err}
-	}
-	return response, nil
 }

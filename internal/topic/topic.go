@@ -12,25 +12,14 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // ErrMissing reports a topic that does not exist.
 var ErrMissing = errors.New("no such topic")
-
-// A Cluster opens topics.
-type Cluster struct {
-	Client   *kgo.Client
-	Patience time.Duration // how long to retry while a broker is away
-}
-
-// Admin returns an admin client on the same connections.
-func (c Cluster) Admin() *kadm.Client { return kadm.NewClient(c.Client) }
 
 // A Topic is as it was when opened. It is safe for concurrent use.
 type Topic struct {
@@ -41,13 +30,13 @@ type Topic struct {
 	Settings   map[string]string // empty if the user may not see them
 	Overrides  map[string]string // the Settings made on the topic itself
 
-	cluster     Cluster
+	cluster     *Cluster
 	leaders     *atomic.Pointer[[]int32]
 	uncommitted bool
 }
 
 // Open describes a topic. It never creates one.
-func (c Cluster) Open(ctx context.Context, name string) (*Topic, error) {
+func (c *Cluster) Open(ctx context.Context, name string) (*Topic, error) {
 	t := &Topic{Name: name, cluster: c, leaders: new(atomic.Pointer[[]int32]), Settings: map[string]string{}, Overrides: map[string]string{}}
 	err := c.Retry(ctx, func() error {
 		described, err := t.describe(ctx)
@@ -61,7 +50,7 @@ func (c Cluster) Open(ctx context.Context, name string) (*Topic, error) {
 }
 
 // Create makes a topic, unless someone else just has, and opens it.
-func (c Cluster) Create(ctx context.Context, name string, partitions, replicas int, settings map[string]string) (*Topic, error) {
+func (c *Cluster) Create(ctx context.Context, name string, partitions, replicas int, settings map[string]string) (*Topic, error) {
 	configs := map[string]*string{}
 	for setting, value := range settings {
 		configs[setting] = &value
@@ -95,9 +84,7 @@ func (t *Topic) wrap(err error) error {
 
 // describe also notes the partitions' leaders.
 func (t *Topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, error) {
-	request := kmsg.NewPtrMetadataRequest()
-	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.Name}}
-	response, err := request.RequestWith(ctx, t.cluster.Client)
+	response, err := t.cluster.metadata(ctx, t.Name)
 	if err != nil {
 		return nil, err
 	}

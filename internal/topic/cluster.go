@@ -1,0 +1,65 @@
+package topic
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A Cluster opens topics.
+type Cluster struct {
+	// A broker works on one request of a connection at a time, and a client keeps
+	// one connection for each kind of request. Two clients take turns.
+	clients  [2]*kgo.Client
+	turn     atomic.Uint32
+	patience time.Duration
+}
+
+// NewCluster takes over a client. It retries for as long as patience while a broker is away.
+func NewCluster(client *kgo.Client, patience time.Duration) (*Cluster, error) {
+	second, err := kgo.NewClient(client.Opts()...)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
+	return &Cluster{clients: [2]*kgo.Client{client, second}, patience: patience}, nil
+}
+
+// Close closes the connections.
+func (c *Cluster) Close() {
+	for _, client := range c.clients {
+		client.Close()
+	}
+}
+
+// Admin returns an admin client on the same connections.
+func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.clients[0]) }
+
+// metadata asks through each client, since that is how it learns of a broker's new address.
+func (c *Cluster) metadata(ctx context.Context, topic string) (response *kmsg.MetadataResponse, err error) {
+	for _, client := range c.clients {
+		request := kmsg.NewPtrMetadataRequest()
+		request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+		if response, err = request.RequestWith(ctx, client); err != nil {
+			return nil, err
+		}
+	}
+	return response, nil
+}
+
+func (c *Cluster) request(ctx context.Context, leader int32, request kmsg.Request) (kmsg.Response, error) {
+	if leader < 0 {
+		return nil, kerr.LeaderNotAvailable
+	}
+	client := c.clients[c.turn.Add(1)%uint32(len(c.clients))]
+	response, err := client.Broker(int(leader)).Request(ctx, request)
+	if err != nil {
+		return nil, lostRequest{err}
+	}
+	return response, nil
+}
