@@ -73,30 +73,31 @@ func (r *jsonRow) read(data []byte) (int, error) {
 	d.ResetBytes(object)
 	fields, err := d.ObjIter()
 	for err == nil && fields.Next() {
-		switch name := string(fields.Key()); name {
+		switch string(fields.Key()) { // a variable would allocate each name
 		case "key":
 			hasKey = true
-			r.Key, err = r.text(name, &r.key)
+			r.Key, err = r.text("key", &r.key)
 		case "payload", "value":
 			var value []byte
 			if d.Next() == jx.String || d.Next() == jx.Null {
-				value, err = r.text(name, &r.value)
+				value, err = r.text("value", &r.value)
 			} else {
 				value, err = d.Raw() // decoded by a schema
 			}
 			hasValue, valueSize, r.Tombstone = true, int64(len(value)), value == nil
 		case "value_size":
-			valueSize, err = wholeNumber(name, r.raw(), maxRowCount)
+			valueSize, err = wholeNumber("value_size", r.raw(), maxRowCount)
 		case "records":
-			r.Count, err = wholeNumber(name, r.raw(), maxRowCount)
+			r.Count, err = wholeNumber("records", r.raw(), maxRowCount)
 		case "bytes":
-			r.Bytes, err = wholeNumber(name, r.raw(), maxRowCount)
+			r.Bytes, err = wholeNumber("bytes", r.raw(), maxRowCount)
 		case "partition":
 			r.Partition, err = partitionNumber(r.raw())
 		case "ts", "timestamp":
 			r.Timestamp, err = timestampNumber(r.raw())
+		case "offset":
+			hasOffset, err = true, d.Skip()
 		default:
-			hasOffset = hasOffset || name == "offset"
 			err = d.Skip()
 		}
 	}
