@@ -51,11 +51,6 @@ func newEvidence(newFit func([]*sighting) *fit) evidence {
 	return evidence{unexplained: &stratum{sightings: map[uint64]*sighting{}, maxRank: math.MaxUint64}, newFit: newFit}
 }
 
-func (s *stratum) explains(key []byte, partition int) bool {
-	want, _ := s.placement.Partition(key, s.placement.Count())
-	return want == partition
-}
-
 func (s *stratum) full() bool {
 	return len(s.sightings) > stratumSightings || s.keyBytes > stratumKeyBytes && len(s.sightings) > 32
 }
@@ -63,7 +58,7 @@ func (s *stratum) full() bool {
 func (e *evidence) add(r *source.Record, f keytable.Fingerprint) {
 	s := e.unexplained
 	for _, explained := range e.explained {
-		if explained.explains(r.Key, r.Partition) {
+		if allows(explained.placement, r.Key, r.Partition) {
 			s = explained
 			break
 		}
@@ -121,7 +116,7 @@ func (e *evidence) discover() {
 	for _, p := range f.accepted[len(e.explained):] {
 		s := &stratum{placement: p.Scheme, sightings: map[uint64]*sighting{}, maxRank: rest.maxRank}
 		scale := float64(rest.records) / float64(rest.sampledRecords())
-		for _, seen := range rest.take(func(seen *sighting) bool { return s.explains(seen.key, seen.partition) }) {
+		for _, seen := range rest.take(func(seen *sighting) bool { return allows(s.placement, seen.key, seen.partition) }) {
 			s.put(seen)
 		}
 		s.records = int64(math.Round(scale * float64(s.sampledRecords())))

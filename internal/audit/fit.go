@@ -57,6 +57,8 @@ func (f *fit) residue(placements []*placement) (indexes []int) {
 	return indexes
 }
 
+func (f *fit) without(i int) []*placement { return slices.Delete(slices.Clone(f.accepted), i, i+1) }
+
 func anyAt(placements []*placement, i, partition int) bool {
 	return slices.ContainsFunc(placements, func(p *placement) bool { return p.at[i] == partition })
 }
@@ -90,7 +92,7 @@ func (f *fit) grow() {
 // prune drops each placement that only resembles a writer.
 func (f *fit) prune() {
 	for i := 0; i < len(f.accepted); i++ {
-		others := slices.Delete(slices.Clone(f.accepted), i, i+1)
+		others := f.without(i)
 		if t := f.try(f.accepted[i], others, f.residue(others)); t.score() <= f.bar() || !t.beatsItsRival() || t.favoursASign() {
 			f.accepted, i = others, -1
 		}

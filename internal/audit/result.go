@@ -103,7 +103,7 @@ func sum(byPartition map[int]int64) (records int64) {
 // allows reports whether the placement could put a record with this key there.
 func allows(s core.Scheme, key []byte, partition int) bool {
 	want, err := s.Partition(key, s.Count())
-	return want == partition || errors.Is(err, core.ErrKeyless)
+	return want == partition || err != nil && errors.Is(err, core.ErrKeyless)
 }
 
 // narrowByKeyless uses null and empty keys to tell apart schemes that differ

@@ -43,7 +43,7 @@ func (f *fit) acceptOnePartition() {
 func (f *fit) writers(records int64) (writers []Writer, unexplained int64) {
 	own := make([][]int, len(f.accepted)) // the sightings that only one explains
 	for w, p := range f.accepted {
-		for _, i := range f.residue(slices.Delete(slices.Clone(f.accepted), w, w+1)) {
+		for _, i := range f.residue(f.without(w)) {
 			if p.at[i] == f.sightings[i].partition {
 				own[w] = append(own[w], i)
 			}
@@ -74,10 +74,7 @@ func (s *sighting) weight() float64 { return s.scale * float64(s.records) }
 func (f *fit) sameAs(p *placement, own []int) (same []core.Scheme) {
 	few := own[:min(len(own), 32)]
 	f.eachCandidate(few, func(s core.Scheme, hits, _ int) {
-		disagrees := func(i int) bool {
-			partition, _ := s.Partition(f.sightings[i].key, s.Count())
-			return partition != f.sightings[i].partition
-		}
+		disagrees := func(i int) bool { return !allows(s, f.sightings[i].key, f.sightings[i].partition) }
 		if hits == len(few) && s.String() != p.String() && !slices.ContainsFunc(own, disagrees) {
 			same = append(same, s)
 		}
