@@ -57,5 +57,6 @@ func KafkaTool(tb testing.TB, main string, args ...string) []byte {
 	tb.Helper()
 	command, err := java("kafka", main, args...)
 	kafkatest.Check(tb, err)
+	command.Dir = tb.TempDir()
 	return Run(tb, 0, command)
 }

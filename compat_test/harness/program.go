@@ -28,18 +28,19 @@ func Require(tb testing.TB, program, install string) {
 	}
 }
 
-// java returns the command that runs main with an engine's jars.
+// java returns the command that runs main with an engine's jars. Its temporary
+// files go in its working directory, because a killed JVM leaves them behind.
 func java(engine, main string, args ...string) (*exec.Cmd, error) {
 	built := filepath.Join(Root, "build/reference", engine)
 	jars, err := os.ReadFile(built + ".classpath")
 	if err != nil {
 		return nil, fmt.Errorf("%s is missing: install a JDK and Maven, and run `make engines`", engine)
 	}
-	flags := []string{"-Xmx2g", "-XX:+UseSerialGC", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp", built + string(filepath.ListSeparator) + string(jars)}
+	flags := []string{"-Xmx2g", "-XX:+UseSerialGC", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=."}
 	for _, pkg := range []string{"java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch", "sun.util.calendar"} {
 		flags = append(flags, "--add-opens=java.base/"+pkg+"=ALL-UNNAMED") // for Spark
 	}
-	return exec.Command("java", append(append(flags, main), args...)...), nil
+	return exec.Command("java", append(append(flags, "-cp", built+string(filepath.ListSeparator)+string(jars), main), args...)...), nil
 }
 
 // A Program is one of those in ../reference. It starts at its first call.
