@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 )
 
@@ -33,6 +34,10 @@ func (p *parser) console(in *bufio.Reader) error {
 		unlabelled := bytes.Count(rest, []byte("\t")) + 1
 		if labels == 0 {
 			labels, fields = found, min(unlabelled, 2)
+			// Nothing tells a key from a lone value, or from a header.
+			if key, _, _ := bytes.Cut(rest, []byte("\t")); fields == 1 || bytes.Contains(key, []byte(":")) {
+				p.options.Warn(fmt.Sprintf("%s: reading %s as the first key; if it is not, dump with print.key=true and print.headers=false", p.name, excerpt(key)))
+			}
 		}
 		if found != labels || unlabelled != fields || bytes.HasPrefix(rest, []byte("NO_HEADERS")) {
 			return errors.New("a key or value holds a tab or a line break, or headers were printed, so the key cannot be told: dump with print.value=false and print.headers=false, or with kcat -J")

@@ -55,6 +55,9 @@ var samples = []struct{ format, text, want string }{
 {"value":"v","timestamp":6,"partition":0,"offset":0} {"key":"é","timestamp":7,"partition":1,"offset":0}
 `, dumped},
 	{"csv", "key,partition,bytes\nTotal,1,7\nTotal,,7\n", `"Total"/1/1/7/-1/false`},
+	{"csv", "Records by topic, key, partition\nkey,partition\na,1\ntotal,2\nkey,3\n", `"a"/1/1/-1/-1/false "total"/2/1/-1/-1/false "key"/3/1/-1/-1/false`},
+	{"csv", "topic,key,count\nt,a,1\nt,b,2\n,Sum,3\n", `"a"/-1/1/-1/-1/false "b"/-1/2/-1/-1/false`},
+	{"jsonl", `{"partition":0,"offset":0,"tstype":"create","ts":6,"key":"a"}`, `"a"/0/1/-1/6/false`},
 	{"jsonl", `{"key":"a","partition":1,"records":500,"bytes":9000}`, `"a"/1/500/9000/-1/false`},
 	{"json", `[{"key":""}, {"key":"b"}]`, `""/-1/1/-1/-1/false "b"/-1/1/-1/-1/false`},
 }
@@ -125,6 +128,14 @@ func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 		{"jsonl", "{\"key\":\"a\"}\n{\"key\":\"b", "line 2: malformed JSON"},
 		{"jsonl", `{"key":{"id":1}}`, "its bytes are lost"},
 		{"jsonl", `{"id":1}`, `no "key"`},
+		{"jsonl", `{"partition":0,"offset":0,"tstype":"create"}`, `no "key"`},
+		{"jsonl", "{\"topic\":\"a\",\"key\":null}\n{\"topic\":\"b\",\"key\":null}", `line 2: this row is from topic "b", and those above from "a"`},
+		{"csv", "topic,key\na,k\nb,k\n", "line 3: this row is from topic"},
+		{"json", "[{\"key\":\"a\"},\n", "the array is not closed"},
+		{"csv", "key\na\nNULL\n", "line 3: NULL may be a key, or stand for null"},
+		{"csv", "key,records\nTotal,3\na,1\nb,2\n", "line 2: this row may be a total"},
+		{"csv", "key,records\na,1\nb,2\nc,3\n,6\n\n", "line 5: this row may be a total"},
+		{"csv", "key,partition\na,1\nTotal,1\n", "line 3: this row may be a total"},
 		{"xml", "", "choose from console, csv,"},
 	} {
 		if _, err := read(t.Context(), tc[0], strings.NewReader(tc[1])); err == nil || !strings.Contains(err.Error(), tc[2]) {

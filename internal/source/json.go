@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +36,9 @@ func (p *parser) json(in *bufio.Reader) error {
 		case cut && !atEOF:
 			return 0, nil, nil
 		case err == nil:
-			err = p.emit(row.Key, &row.Record)
+			if err = p.checkTopic(row.topic); err == nil {
+				err = p.emit(row.Key, &row.Record)
+			}
 		}
 		if err != nil {
 			p.line += bytes.Count(data[:gap], []byte("\n"))
@@ -43,8 +46,15 @@ func (p *parser) json(in *bufio.Reader) error {
 		}
 		return gap + length, data[:gap+length], nil
 	})
+	var first, last byte
 	for objects.Scan() {
 		p.line += bytes.Count(objects.Bytes(), []byte("\n"))
+		if text := bytes.TrimSpace(objects.Bytes()); len(text) > 0 {
+			first, last = cmp.Or(first, text[0]), text[len(text)-1]
+		}
+	}
+	if objects.Err() == nil && first == '[' && last != ']' {
+		return errors.New("the array is not closed, so the file was cut short")
 	}
 	return overLong(objects.Err(), maxDumpLine)
 }
@@ -53,6 +63,7 @@ type jsonRow struct {
 	Record
 	decoder    jx.Decoder
 	key, value []byte
+	topic      []byte
 }
 
 // read parses the object that data starts with, and returns its length.
@@ -67,8 +78,8 @@ func (r *jsonRow) read(data []byte) (int, error) {
 		return 0, fmt.Errorf("malformed JSON: %w", err)
 	}
 
-	r.Record = keyOnly(nil)
-	var hasKey, hasOffset, hasValue bool
+	r.Record, r.topic = keyOnly(nil), nil
+	var hasKey, hasOffset, hasValue, byKcat bool
 	valueSize := int64(Unknown)
 	d.ResetBytes(object)
 	fields, err := d.ObjIter()
@@ -95,6 +106,10 @@ func (r *jsonRow) read(data []byte) (int, error) {
 			r.Partition, err = partitionNumber(r.raw())
 		case "ts", "timestamp":
 			r.Timestamp, err = timestampNumber(r.raw())
+		case "topic":
+			r.topic = bytes.Trim(r.raw(), `"`)
+		case "tstype":
+			byKcat, err = true, d.Skip()
 		case "offset":
 			hasOffset, err = true, d.Skip()
 		default:
@@ -104,11 +119,11 @@ func (r *jsonRow) read(data []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// rpk leaves out a null key or value, and so does Spark.
-	if !hasKey && r.Bytes == Unknown && (!hasOffset || r.Partition == Unknown) {
+	// rpk leaves out a null key or value, and so does Spark. kcat does not, so someone has removed it.
+	if !hasKey && r.Bytes == Unknown && (byKcat || !hasOffset || r.Partition == Unknown) {
 		return 0, errors.New(`the object has no "key"`)
 	}
-	if !hasValue && valueSize == Unknown && hasOffset && r.Timestamp != Unknown {
+	if !hasValue && !byKcat && valueSize == Unknown && hasOffset && r.Timestamp != Unknown {
 		valueSize, r.Tombstone = 0, true
 	}
 	if valueSize != Unknown {

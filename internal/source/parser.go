@@ -17,6 +17,7 @@ type parser struct {
 	name    string
 	options FileOptions
 	line    int
+	topic   string // as the rows name it
 
 	records []Record
 	keys    []byte
@@ -64,6 +65,16 @@ func (p *parser) emit(key []byte, r *Record) (err error) {
 		return nil
 	}
 	return p.flush()
+}
+
+// checkTopic refuses a second topic, whose keys would pass for the first one's.
+func (p *parser) checkTopic(name []byte) error {
+	if p.topic == "" {
+		p.topic = string(name)
+	} else if len(name) > 0 && p.topic != string(name) {
+		return fmt.Errorf("this row is from topic %s, and those above from %.60q: give one topic at a time", excerpt(name), p.topic)
+	}
+	return nil
 }
 
 func (p *parser) flush() error {

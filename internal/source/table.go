@@ -10,7 +10,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -21,7 +20,8 @@ const maxRowCount = 1 << 46
 // A spreadsheet turns long ids into these, and drops their last digits.
 var scientific = regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d$`)
 
-var totalLabel = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
+// nullSpellings are how warehouses print a null. Each could also be a key, unless keys are in hex.
+var nullSpellings = []string{"NULL", "null", `\N`}
 
 // table reads CSV or TSV with a header, as a warehouse's GROUP BY key gives.
 func (p *parser) table(in *bufio.Reader) error {
@@ -34,7 +34,7 @@ func (p *parser) table(in *bufio.Reader) error {
 	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = h.separator, -1, true
 	above := p.line
 	var key []byte
-	var records, size int64
+	sums := totals{header: &h}
 	for {
 		limited.N = maxKeyLine
 		row, err := rows.Read()
@@ -47,6 +47,9 @@ func (p *parser) table(in *bufio.Reader) error {
 		switch {
 		case limited.N == 0:
 			return overLong(bufio.ErrTooLong, maxKeyLine)
+		case errors.Is(err, io.EOF) && sums.doubtful > 0:
+			p.line = sums.doubtful
+			return errMayBeTotal
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -56,27 +59,26 @@ func (p *parser) table(in *bufio.Reader) error {
 		case len(row) < h.width || strings.Join(row[h.width:], "") != "":
 			return fmt.Errorf("the row has %d fields, and the header %d", len(row), h.width)
 		}
-		key = append(key[:0], row[h.key]...)
-		if h.isTotal(row, records, size) {
+		if sums.isTotal(row) {
 			continue
 		}
+		if key = append(key[:0], row[h.key]...); slices.Contains(nullSpellings, row[h.key]) {
+			if p.options.KeyEncoding != "hex" {
+				return fmt.Errorf("%s may be a key, or stand for null: leave a null key empty, or write keys as hex and use --key-encoding", key)
+			}
+			key = key[:0]
+		}
 		r, err := h.record(key, row)
-		if records, size = records+r.Count, size+r.Bytes; err == nil {
+		if err = cmp.Or(err, sums.add(row, &r, p.line)); err == nil && h.topic >= 0 {
+			err = p.checkTopic([]byte(row[h.topic]))
+		}
+		if err == nil {
 			err = p.emit(r.Key, &r)
 		}
 		if err != nil {
 			return err
 		}
 	}
-}
-
-// isTotal reports a row that is labelled as one, and holds a sum of those above it.
-func (h header) isTotal(row []string, records, size int64) bool {
-	sums := func(column int, sum int64) bool {
-		return column >= 0 && string(plainNumber(row[column])) == strconv.FormatInt(sum, 10)
-	}
-	label := cmp.Or(row[h.key], row[0])
-	return label != "" && strings.IndexByte("TtGg", label[0]) >= 0 && totalLabel.MatchString(label) && (sums(h.records, records) || sums(h.bytes, size))
 }
 
 func (h header) record(key []byte, row []string) (r Record, err error) {
