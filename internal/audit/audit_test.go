@@ -51,6 +51,11 @@ func by(notation string) func([]byte) int {
 	}
 }
 
+func homeMade(n int) func([]byte) int {
+	table := crc64.MakeTable(crc64.ISO)
+	return func(key []byte) int { return int(rand.NewPCG(crc64.Checksum(key, table), 0).Uint64() % uint64(n)) }
+}
+
 func (h *history) audit(t *testing.T, partitions int, adjust ...func(*Config)) Result {
 	t.Helper()
 	config := Config{Source: source.Info{Partitions: partitions}, Memory: 64 << 20}
@@ -114,7 +119,6 @@ func TestRandomHistoriesNameEveryWriterAndNoOther(t *testing.T) {
 }
 
 func TestChanceIsNeverAWriter(t *testing.T) {
-	table := crc64.MakeTable(crc64.ISO)
 	for seed := range uint64(240) {
 		h := newHistory(seed, []string{"k%d", "%d", "user-%06d"}[seed%3], 60+int(seed%300)*3)
 		n, want := 2+h.IntN(23), KeysIgnored
@@ -129,7 +133,7 @@ func TestChanceIsNeverAWriter(t *testing.T) {
 				h.put(fmt.Sprintf(h.format, i%h.keys), i%n, false)
 			}
 		case 3:
-			h.write(5000, func(key []byte) int { return rand.New(rand.NewPCG(crc64.Checksum(key, table), 0)).IntN(n) })
+			h.write(5000, homeMade(n))
 			want = Unknown
 		}
 		if r := h.audit(t, n); r.Verdict != want {
@@ -149,7 +153,7 @@ func TestAHashThatSharesLowBitsIsNotAWriter(t *testing.T) {
 		h.Write(key)
 		return binary.BigEndian.Uint64(h.Sum(make([]byte, 8-h.Size())))
 	}
-	for name, homeMade := range map[string]func([]byte) uint64{
+	for name, sum := range map[string]func([]byte) uint64{
 		"abs(hashCode)": func(key []byte) uint64 { h := polynomial(0, 31, key); return uint64(max(h, -h)) },
 		"djb2":          func(key []byte) uint64 { return uint64(uint32(polynomial(5381, 33, key))) },
 		"FNV-1":         func(key []byte) uint64 { return through(fnv.New32(), key) },
@@ -159,8 +163,8 @@ func TestAHashThatSharesLowBitsIsNotAWriter(t *testing.T) {
 			h := newHistory(n, "", 0)
 			for range 3000 {
 				key := fmt.Sprintf("%x", h.Uint64())
-				h.put(key, int(homeMade([]byte(key))%n), false)
-				h.put(key, int(homeMade([]byte(key))%n), false)
+				h.put(key, int(sum([]byte(key))%n), false)
+				h.put(key, int(sum([]byte(key))%n), false)
 			}
 			if r := h.audit(t, int(n)); r.Verdict != Unknown {
 				t.Errorf("%s %% %d: got %s", name, n, summary(r))
@@ -210,6 +214,7 @@ func TestStories(t *testing.T) {
 		{"mixed java@3(past) java@6(past) java@12(past) java@24", "u%d", 24, func(h *history) {
 			h.write(4000, by("java@3")).write(3000, by("java@6")).write(2000, by("java@12")).write(1000, by("java@24"))
 		}},
+		{"unknown", "u%d", 24, func(h *history) { h.keys = 1000; h.write(3000, homeMade(12)).write(3000, homeMade(24)) }},
 		{"unknown", "u%d", 12, func(h *history) { h.keys = 200; h.write(1000, by("java@1")) }},
 	} {
 		h := newHistory(1, tc.format, 100_000)
@@ -246,6 +251,19 @@ func TestSplitKeysAndMissedTombstones(t *testing.T) {
 	r := h.audit(t, 3)
 	if got := fmt.Sprintf("%d %d %s", r.SplitKeys.Value, r.MissedTombstones.Value, r.MissedExamples[1].Key); got != "6 2 missed-one" || !r.Failed() {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAKeyRecreatedWithinAMillisecondIsNotDeleted(t *testing.T) {
+	h := newHistory(1, "", 0)
+	for _, step := range []string{"v2", "x5", "v5", "v0"} {
+		h.put("k", int(step[1]-'0'), step[0] == 'x')
+	}
+	for i := range h.records {
+		h.records[i].Timestamp = 7
+	}
+	if r := h.audit(t, 6); r.MissedTombstones.Value != 0 || !slices.Equal(r.SplitExamples[0].Partitions, []int{0, 2, 5}) {
+		t.Errorf("got %d missed tombstones, and the split keys %v", r.MissedTombstones.Value, r.SplitExamples)
 	}
 }
 

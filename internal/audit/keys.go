@@ -11,7 +11,9 @@ import (
 )
 
 const (
-	several = math.MaxUint16
+	// The flags in keyState.newest.
+	tombstoneBit = 1
+	splitBit     = 2
 
 	// A later record can mend a missed tombstone, so more are kept than are shown.
 	maxMissedExamples = 200
@@ -20,17 +22,19 @@ const (
 // keyState is 16 bytes, so that ten million keys fit the default budget. Its
 // partitions are stored plus one.
 type keyState struct {
-	newest int64  // the newest timestamp times two, plus one for a tombstone
-	home   uint16 // the key's one partition, or several
+	newest int64  // the newest record's timestamp, above two flags
+	home   uint16 // that record's partition
 
 	// Partitions where the key's last record is a value. A fourth is not noted,
 	// which matters only once the first three have each had a tombstone.
 	live [3]uint16
 }
 
+func (s *keyState) split() bool { return s.newest&splitBit != 0 }
+
 // missed reports a key whose deletion left a value in another partition.
 func (s *keyState) missed() bool {
-	return s.newest&1 == 1 && s.home == several && s.live != [3]uint16{}
+	return s.newest&tombstoneBit != 0 && s.split() && s.live != [3]uint16{}
 }
 
 // A KeyExample is a key, and the partitions that show its problem.
@@ -64,36 +68,49 @@ func (l *keyLedger) addAll(records []source.Record, prints []keytable.Fingerprin
 
 func (l *keyLedger) add(r *source.Record, f keytable.Fingerprint) {
 	s, first := l.table.Add(f, r.Key, r.Count)
-	here := uint16(r.Partition + 1)
-	switch {
-	case s == nil:
+	if s == nil {
 		return
+	}
+	here, wasMissed := uint16(r.Partition+1), s.missed()
+	switch {
 	case first:
 		l.distinct += l.table.Weight()
 		s.home, s.newest = here, math.MinInt64
-	case s.home != here && s.home != several:
+	case s.split():
+		l.extendExample(r)
+	case s.home != here:
 		if l.split += l.table.Weight(); len(l.splitExamples) < maxExamples {
 			l.splitExamples = append(l.splitExamples, KeyExample{bytes.Clone(r.Key), sorted(int(s.home)-1, r.Partition)})
 		}
-		s.home = several
+		s.newest |= splitBit
 	}
 
-	wasMissed, stamp := s.missed(), r.Timestamp<<1
+	stamp := min(r.Timestamp, math.MaxInt64>>2)<<2 | s.newest&splitBit
 	if at := slices.Index(s.live[:], here); r.Tombstone {
-		if stamp++; at >= 0 {
+		if stamp |= tombstoneBit; at >= 0 {
 			s.live[at] = 0
 		}
 	} else if free := slices.Index(s.live[:], 0); at < 0 && free >= 0 {
 		s.live[free] = here
 	}
-	// Within a partition the later record wins a tie; between partitions the tombstone does.
-	if stamp >= s.newest || s.home != several {
-		s.newest = stamp
+	// Within a partition the later record is the newer; between partitions a tombstone wins a tie.
+	if stamp > s.newest || s.home == here {
+		s.newest, s.home = stamp, here
 	}
 	if missed := s.missed(); missed && !wasMissed && len(l.missedExamples) < maxMissedExamples {
 		l.missedExamples[f] = bytes.Clone(r.Key)
 	} else if wasMissed && !missed {
 		delete(l.missedExamples, f)
+	}
+}
+
+func (l *keyLedger) extendExample(r *source.Record) {
+	for i := range l.splitExamples {
+		if e := &l.splitExamples[i]; bytes.Equal(e.Key, r.Key) {
+			if at, listed := slices.BinarySearch(e.Partitions, r.Partition); !listed {
+				e.Partitions = slices.Insert(e.Partitions, at, r.Partition)
+			}
+		}
 	}
 }
 
@@ -110,6 +127,20 @@ func (l *keyLedger) totals() (repeated, missed int64) {
 		}
 	})
 	return repeated * l.table.Weight(), missed * l.table.Weight()
+}
+
+// keysKeepToTwo reports whether the split keys with several records mostly stay
+// out of a third partition, as when a topic grows and its writers do go by the key.
+func (l *keyLedger) keysKeepToTwo() bool {
+	var busy, inThree int
+	l.table.Each(func(records int64, s *keyState) {
+		if s.split() && records >= 4 {
+			if busy++; !slices.Contains(s.live[:], 0) {
+				inThree++
+			}
+		}
+	})
+	return busy >= 10 && inThree < busy/4
 }
 
 // survivors returns keys with a missed tombstone, and where their value lives on.

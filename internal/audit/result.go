@@ -85,7 +85,7 @@ func (a *Auditor) Result() Result {
 	case repeated < enoughRepeats || r.Keys.Value < enoughKeys && r.SplitKeys.Value < repeated,
 		a.config.Source.Partitions == 0 && slices.Contains(a.load, r.Records): // a dump of one partition
 		r.Verdict = Inconclusive
-	case r.SplitKeys.Value >= repeated/4:
+	case r.SplitKeys.Value >= repeated/4 && (len(a.load) < 6 || !a.keys.keysKeepToTwo()):
 		r.Verdict = KeysIgnored
 	default:
 		r.Verdict = Unknown

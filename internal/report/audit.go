@@ -15,8 +15,8 @@ var verdictMeanings = map[audit.Verdict]string{
 	audit.Consistent:   "one placement explains every keyed record",
 	audit.Mixed:        "no one placement explains every keyed record",
 	audit.KeysIgnored:  "keys do not decide the partition, as with round-robin or random writers",
-	audit.Unknown:      "keys stay in their partitions, but by no known scheme; name one with --try",
-	audit.Inconclusive: "no known scheme stands out from chance, and too few keys repeat or too few partitions show to say more",
+	audit.Unknown:      "keys decide the partition, but by no known scheme; name one with --try",
+	audit.Inconclusive: "no known scheme stands out from chance, and there are too few keys, repeats or partitions to say more",
 }
 
 // Audits writes a result for each source, and for several whether they are co-partitioned.
@@ -55,7 +55,8 @@ func Audits(w io.Writer, results []audit.Result, json bool) error {
 }
 
 func (p *page) audit(r audit.Result) {
-	p.line("%s: %s records, %s keys, %s partitions", r.Source.Name, r.Records, estimate(r.Keys.Value, r.Keys.Margin), len(r.Load))
+	partitions := atLeast(int64(len(r.Load)), r.Source.Topic) // a dump does not give the count
+	p.line("%s: %s records, %s keys, %s partitions", r.Source.Name, r.Records, estimate(r.Keys.Value, r.Keys.Margin), partitions)
 	if r.Keyless > 0 {
 		p.line("%s of the records are keyless.", r.Keyless)
 	}
@@ -89,11 +90,11 @@ func (p *page) audit(r audit.Result) {
 	}
 }
 
-func atLeast(records int64, exact bool) string {
+func atLeast(n int64, exact bool) string {
 	if exact {
-		return estimate(records, 0)
+		return estimate(n, 0)
 	}
-	return "at least " + estimate(records, 0)
+	return "at least " + estimate(n, 0)
 }
 
 func (p *page) writers(r audit.Result) {
@@ -129,7 +130,11 @@ func (p *page) damage(r audit.Result) {
 	}
 	p.line("\nKeys split over partitions: %s", count(r.SplitKeys))
 	for _, e := range r.SplitExamples {
-		p.line("  %s\tin partitions %s", e.Key, e.Partitions)
+		if len(e.Partitions) > 8 {
+			p.line("  %s\tin %s partitions", e.Key, len(e.Partitions))
+		} else {
+			p.line("  %s\tin partitions %s", e.Key, e.Partitions)
+		}
 	}
 	p.line("Tombstones that missed their value: %s", count(r.MissedTombstones))
 	for _, e := range r.MissedExamples {
