@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -26,10 +27,14 @@ Without --scheme, the common clients are shown side by side.`,
 	var (
 		schemes []core.Scheme
 		from    sourceFlags
+		count   int
 	)
 	schemesFlag(cmd, &schemes, "scheme", "the placement, such as java@12")
 	from.forFile(cmd)
-	count := cmd.Flags().IntP("partitions", "n", 0, "the partition `count`, for schemes without @n")
+	cmd.Flags().VarP(parsed{"count", func(text string) (err error) {
+		count, err = strconv.Atoi(text) // an int flag would read 012 as ten
+		return errors.Unwrap(err)
+	}}, "partitions", "n", "the partition count, for schemes without @n")
 	explain, json := cmd.Flags().Bool("explain", false, "show the arithmetic"), jsonFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, keys []string) error {
@@ -37,13 +42,13 @@ Without --scheme, the common clients are shown side by side.`,
 			schemes = []core.Scheme{core.Java, core.Sarama, core.Librdkafka, core.MustParse("kafkajs-legacy"), core.Spark}
 		}
 		for i, s := range schemes {
-			if s.Count() == 0 && *count == 0 {
+			if s.Count() == 0 && count == 0 {
 				return errors.New("give the partition count: -n 12, or --scheme java@12")
 			}
-			if _, err := s.PartitionHash(0, cmp.Or(*count, s.Count())); err != nil {
+			if _, err := s.PartitionHash(0, cmp.Or(count, s.Count())); err != nil {
 				return err
 			}
-			schemes[i] = s.At(cmp.Or(s.Count(), *count))
+			schemes[i] = s.At(cmp.Or(s.Count(), count))
 		}
 		if from.given() == (len(keys) > 0) {
 			return errors.New("give keys as arguments, or --file, but not both")

@@ -26,6 +26,9 @@ func (o *outputs) create(path string) (*bufio.Writer, error) {
 	if path == "" {
 		return nil, nil
 	}
+	if path == "-" {
+		return nil, errors.New("the report goes to standard output: give a file's name, not -")
+	}
 	existing, _ := os.Stat(path)
 	for _, other := range o.taken {
 		if stat, _ := os.Stat(other); filepath.Clean(other) == filepath.Clean(path) || stat != nil && os.SameFile(stat, existing) {
@@ -34,11 +37,17 @@ func (o *outputs) create(path string) (*bufio.Writer, error) {
 	}
 	o.taken = append(o.taken, path)
 
-	name := fmt.Sprintf("%s.%d.partial", path, os.Getpid())
-	if link, _ := os.Lstat(path); link != nil && !link.Mode().IsRegular() { // such as /dev/stdout
-		name, path = path, ""
+	name := path
+	if stdout, _ := os.Stdout.Stat(); existing != nil && !existing.Mode().IsRegular() {
+		path = ""
+	} else if os.SameFile(stdout, existing) {
+		return nil, fmt.Errorf("%s is already this command's standard output", path)
+	} else {
+		linked, _ := filepath.EvalSymlinks(path)
+		path = cmp.Or(linked, path)
+		name = fmt.Sprintf("%s.%d.partial", path, os.Getpid())
 	}
-	file, err := os.Create(name)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666) // a pipe that is also open for reading never breaks
 	if err != nil {
 		return nil, fmt.Errorf("writing %s: %w", cmp.Or(path, name), errors.Unwrap(err))
 	}

@@ -4,11 +4,13 @@ package advice
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/source"
 	"github.com/keyplace/keyplace/plan"
 )
@@ -44,7 +46,22 @@ func For(r plan.Result, from source.Info, connection []string) Advice {
 			a.Hazards = append(a.Hazards, fmt.Sprintf("@%d holds only if every writer uses keyplace: other clients hash over all %d partitions.", r.To.Count(), from.Partitions))
 		}
 	}
+	if kind := newlyPinned(r); kind != "" && r.Keyless > 0 {
+		a.Hazards = append(a.Hazards, fmt.Sprintf("%s sends every %s key to one partition, and the load shown leaves out %d keyless records.", r.To, kind, r.Keyless))
+	}
 	return a
+}
+
+// newlyPinned names the keys that count as keyless though the new placement hashes them.
+func newlyPinned(r plan.Result) string {
+	spreads := func(s core.Scheme, key []byte) bool { _, err := s.Hash(key); return errors.Is(err, core.ErrKeyless) }
+	switch {
+	case !spreads(r.To, nil):
+		return "null"
+	case r.From != nil && spreads(*r.From, []byte{}) && !spreads(r.To, []byte{}):
+		return "empty"
+	}
+	return ""
 }
 
 func warnings(r plan.Result, from source.Info) []string {
@@ -59,6 +76,9 @@ func warnings(r plan.Result, from source.Info) []string {
 	add(from.Held != nil, "An open transaction holds back partitions %v: their later records were not read.", from.Held)
 	add(r.Check.Elsewhere > 0, "The data contradicts --from: %d of %d records are not where %s puts them. Run keyplace audit, or leave out --from.",
 		r.Check.Elsewhere, r.Check.Records, r.From)
+	seen := len(r.Before)
+	add(r.From == nil && !from.Topic && seen > 0 && (slices.Min(r.Before) < 10 || r.To.Count() == seen+1),
+		"A dump does not give the partition count, so it is taken to be %d. If the topic has more, give --from.", seen)
 	add(!r.KeysExact, "There are too many keys for --memory: counts of keys are estimates with a 95%% margin, and hot keys' counts are lower bounds.")
 	add(r.Undecodable > 0, "%d records have a key that does not decode. They count in the totals, but in no flow.", r.Undecodable)
 	return list
@@ -72,7 +92,6 @@ func hazards(r plan.Result, from source.Info) (list []string) {
 	}
 	before, after := cmp.Or(from.Partitions, len(r.Before)), r.To.Count()
 	const survives = "a moved key's old value survives, its next tombstone misses it, and a replay brings the deleted key back."
-	_, nullErr := r.To.Hash(nil)
 
 	add(r.Undecodable > 0, "Producers would fail every record whose key does not decode, and migrate copy stops at the first.")
 	add(true, "Kafka moves no record. In place, a moved key's new records can overtake its old ones.")
@@ -83,7 +102,6 @@ func hazards(r plan.Result, from source.Info) (list []string) {
 	add(after > before, "A group with auto.offset.reset=latest can skip the first records of a new partition.")
 	add(after != before, "Kafka Streams stops on a changed count. Topics that are joined with this one must move with it.")
 	add(after == before, "Kafka Streams notices nothing about a changed hash: joins just miss. Topics that are joined with this one must move with it.")
-	add(r.Keyless > 0 && nullErr == nil, fmt.Sprintf("%s sends every null key to one partition, and the load shown leaves out %d keyless records.", r.To, r.Keyless))
 	add(true, "A key's offsets start again in its new partition, so offsets used as versions go backwards.")
 	add(true, "ACLs, Schema Registry subjects, Streams state and Spark checkpoints do not follow a topic to a new name.")
 	return list

@@ -15,14 +15,14 @@ import (
 
 // A Locator writes where keys go, as it is given them.
 type Locator struct {
-	Refused int // placements that failed because the key does not decode
+	Refused int // keys that do not decode under some scheme
 
-	out           *bufio.Writer
-	schemes       []core.Scheme
-	names         []string
-	json, explain bool
-	started       bool
-	line          jx.Writer
+	out              *bufio.Writer
+	schemes          []core.Scheme
+	names            []string
+	json, explain    bool
+	started, refused bool
+	line             jx.Writer
 }
 
 // NewLocator takes schemes that have a count.
@@ -44,6 +44,9 @@ func (l *Locator) Locate(key []byte) error {
 	default:
 		l.asRow(key)
 	}
+	if l.refused {
+		l.Refused, l.refused = l.Refused+1, false
+	}
 	_, err := l.out.Write(l.line.Buf)
 	return err
 }
@@ -57,7 +60,7 @@ func (l *Locator) place(s core.Scheme, key []byte) (hash int32, partition int, e
 	if errors.Is(err, core.ErrKeyless) {
 		return 0, -1, nil
 	}
-	l.Refused++
+	l.refused = true
 	return 0, -1, err
 }
 
