@@ -55,9 +55,11 @@ func Span(cursors []*Cursor) (offsets int64) {
 // partition's in order. If visit returns false, that cursor stays on that record.
 func (t *Topic) Fetch(ctx context.Context, cursors []*Cursor, size int, visit func(*Record) bool) error {
 	return t.onLeaders(ctx, func() error {
-		unread := slices.DeleteFunc(slices.Clone(cursors), (*Cursor).Done)
+		unread, before := slices.DeleteFunc(slices.Clone(cursors), (*Cursor).Done), Span(cursors)
 		for leader, led := range byLeader(t, unread, func(c *Cursor) int { return c.Partition }) {
-			if err := t.fetchFrom(ctx, leader, led, size, visit); err != nil {
+			if err := t.fetchFrom(ctx, leader, led, size, visit); err != nil && Span(cursors) < before {
+				return afterProgress{err}
+			} else if err != nil {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -134,6 +135,22 @@ func TestAnEmptyAnswerIsNotTheEnd(t *testing.T) {
 	})
 	if got := values(t, topic, bounds); got != "v" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestASlowReaderKeepsItsPatience(t *testing.T) {
+	c := kafkatest.Fake(t, kfake.NumBrokers(2))
+	c.Create("t", 2)
+	kafkatest.Check(t, errors.Join(c.Fake.MoveTopicPartition("t", 0, 0), c.Fake.MoveTopicPartition("t", 1, 1)))
+	c.Write("t", &kgo.Record{Partition: 0}, &kgo.Record{Partition: 1})
+	topic, bounds := open(t, c)
+	topic.cluster.patience = 500 * time.Millisecond
+	cursors, slow := Cursors(bounds.Start, bounds.Stable), sync.OnceFunc(func() {
+		time.Sleep(topic.cluster.patience)
+		c.Fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
+	})
+	if err := topic.Fetch(t.Context(), cursors, 1000, func(*Record) bool { slow(); return true }); err != nil || Span(cursors) > 0 {
+		t.Errorf("%d offsets are left: %v", Span(cursors), err)
 	}
 }
 

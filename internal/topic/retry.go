@@ -17,6 +17,9 @@ func (c *Cluster) Retry(ctx context.Context, try func() error) error {
 	began := time.Now()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := try()
+		if _, moved := errors.AsType[afterProgress](err); moved {
+			began = time.Now()
+		}
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -37,6 +40,11 @@ func (c *Cluster) Retry(ctx context.Context, try func() error) error {
 type lostRequest struct{ error }
 
 func (e lostRequest) Unwrap() error { return e.error }
+
+// An afterProgress ended a try that got somewhere, so patience starts afresh.
+type afterProgress struct{ error }
+
+func (e afterProgress) Unwrap() error { return e.error }
 
 func passing(err error) bool {
 	if answer, ok := errors.AsType[*kerr.Error](err); ok {
