@@ -70,7 +70,7 @@ Run it again to catch up, or after any failure: each record ends up in the targe
 It exits 1, before writing them, if some keys' order cannot be kept or decided.`,
 	}
 	var options migrate.CopyOptions
-	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "check everything, and write nothing")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "check the keys and their order, and write nothing")
 	cmd.Flags().IntVar(&options.Rate, "rate", 0, "write at most this many `records` a second")
 	cmd.Flags().DurationVar(&options.Lease, "lease", 10*time.Second, "how long this copy may be silent before another takes over")
 	anyOrder, json := cmd.Flags().Bool("any-order", false, "copy even the keys whose order across partitions cannot be kept or decided"), jsonFlag(cmd)

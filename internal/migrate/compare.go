@@ -22,11 +22,22 @@ func (h *history) add(t *trace) {
 	h.records, h.set, h.chain = h.records+1, h.set+record, bits.RotateLeft64(h.chain, 23)*0xff51afd7ed558ccd+record
 }
 
+// blameFalling is for a copy whose offset is not above its strand's last.
+// Compaction and retention take records out, but cannot cause that.
+func (v *verifier) blameFalling(t *trace, last int64) {
+	if t.offset == last {
+		v.blameCopy(Doubled, t)
+	} else {
+		v.blameCopy(Reordered, t)
+	}
+}
+
 // compareHistories wants each strand to be the same in both topics, and a key's
 // strands to be merged by timestamp.
 func (v *verifier) compareHistories(bucket uint8) error {
 	type pair struct {
 		original, copied history
+		next             int64 // past its latest copy's offset in the source
 		example          trace // its first copy, or else its first original
 	}
 	var pairs []pair
@@ -50,17 +61,19 @@ func (v *verifier) compareHistories(bucket uint8) error {
 			}
 			orders[t.key] = o
 		}
-		if v.outlived(t) {
-			v.result.Expired++
-		} else {
-			find(t).copied.add(t)
+		p := find(t)
+		if !v.outlived(t) {
+			p.copied.add(t)
+		} else if v.result.Expired++; p.next > t.offset {
+			v.blameFalling(t, p.next-1)
 		}
+		p.next = t.offset + 1
 	})
 	err = cmp.Or(err, v.originals.Each(bucket, func(t *trace) {
 		switch p := find(t); {
 		case v.uncopied(t):
 			v.result.Uncopied++
-		case v.expired(t) && p.original.records == 0 && (p.copied.records == 0 || t.offset < p.example.offset):
+		case v.expired(t):
 			v.result.Expired++
 		default:
 			p.original.add(t)
@@ -91,11 +104,8 @@ func (v *verifier) compareLatest(bucket uint8) error {
 	copies, lasts, reached := map[uint64]trace{}, map[strand]trace{}, map[strand]int64{}
 	err := cmp.Or(
 		v.copies.Each(bucket, func(t *trace) {
-			// Compaction takes records out, but cannot make a strand's offsets stand still or fall.
-			if last, known := reached[strand{t.key, t.partition}]; known && t.offset == last {
-				v.blameCopy(Doubled, t)
-			} else if known && t.offset < last {
-				v.blameCopy(Reordered, t)
+			if last, known := reached[strand{t.key, t.partition}]; known && t.offset <= last {
+				v.blameFalling(t, last)
 			}
 			copies[t.key], reached[strand{t.key, t.partition}] = *t, t.offset
 		}),
@@ -109,17 +119,18 @@ func (v *verifier) compareLatest(bucket uint8) error {
 	)
 
 	newest := map[uint64]trace{}
-	for _, t := range lasts {
-		best, known := newest[t.key]
+	for s, t := range lasts {
+		if offset, isCopied := reached[s]; !v.targetHasGaps && (!isCopied || offset < t.offset) {
+			v.blameOriginal(Dropped, &t)
+		}
 		copied, isCopied := copies[t.key]
-		chosen := func(t trace) bool { // among records whose order is open, the copy's choice stands
-			return isCopied && t.partition == copied.partition && (v.AnyOrder || !t.isKeyed)
+		// Among records whose order is open, the copy's choice stands until a newer one comes.
+		if chosen, ok := lasts[strand{t.key, copied.partition}]; ok && isCopied && (v.AnyOrder || !t.isKeyed) &&
+			t.partition != chosen.partition && (!v.uncopied(&t) || t.timestamp <= chosen.timestamp) {
+			continue
 		}
-		beats := func(a, b trace) bool {
-			newer := a.timestamp > b.timestamp
-			return newer && (v.uncopied(&a) || !chosen(b)) || chosen(a) && (!v.uncopied(&b) || a.timestamp == b.timestamp)
-		}
-		if !known || beats(t, best) {
+		// Otherwise a tie is not decided, so it goes against the copy.
+		if best, known := newest[t.key]; !known || t.timestamp > best.timestamp || t.timestamp == best.timestamp && best.digest == copied.digest {
 			newest[t.key] = t
 		}
 	}

@@ -38,6 +38,7 @@ type copier struct {
 	journal *journal
 	state   checkpoint
 	resumed bool
+	proven  []bool // the target partitions in which this run has read a write back
 	result  Copied
 }
 
@@ -48,6 +49,7 @@ func Copy(ctx context.Context, config Config, options CopyOptions) (Copied, erro
 		return Copied{}, err
 	}
 	c := &copier{migration: m, CopyOptions: options, result: Copied{DryRun: options.DryRun, Created: m.target == nil}}
+	c.proven = make([]bool, m.To.Count())
 	stored, err := m.stored(ctx)
 	if err != nil {
 		return Copied{}, err
@@ -176,13 +178,18 @@ func (l leg) skips(target int) bool { return l.landed != nil && l.landed[target]
 
 // copy checks a leg, writes it, and moves c.state to its end.
 func (c *copier) copy(ctx context.Context, l leg) error {
+	var order schedule
+	defer order.waits.Close()
 	l, s, err := c.prepare(ctx, l)
+	if c.result.SplitKeys += s.splitKeys; err == nil && s.split != nil {
+		err = c.plan(ctx, l, s, &order)
+	}
 	if c.result.Stopped = c.result.Conflicts > 0 && !c.AnyOrder; err != nil || c.result.Stopped {
 		return err
 	}
 	reached, written := position{l.to, l.from.Target}, s.tally
 	if !c.DryRun && s.records > 0 {
-		if reached.Target, written, err = c.write(ctx, l, s.schedule); err != nil {
+		if reached.Target, written, err = c.write(ctx, l, &order); err != nil {
 			return err
 		}
 	}
@@ -198,7 +205,7 @@ func (c *copier) copy(ctx context.Context, l leg) error {
 	return err
 }
 
-// prepare reads a leg, shortens it if it must, and finds how to merge it.
+// prepare reads a leg, and shortens it if it must.
 func (c *copier) prepare(ctx context.Context, l leg) (_ leg, s survey, err error) {
 	if s, err = c.survey(ctx, l); err == nil && l.landed == nil && s.records > 0 {
 		var end []int64
@@ -210,14 +217,6 @@ func (c *copier) prepare(ctx context.Context, l leg) (_ leg, s survey, err error
 	if err == nil && c.resumed && topic.Span(l.cursors()) > 0 { // again, now that they have been read
 		err = c.checkTombstonesKept()
 	}
-	if err != nil || s.split == nil {
-		return l, s, err
-	}
-	var found conflicts
-	s.schedule, found, err = c.chooseSchedule(ctx, l, s)
-	c.result.SplitKeys += s.splitKeys
-	c.result.Conflicts += found.keys
-	c.result.Examples = append(c.result.Examples, found.named...)
 	return l, s, err
 }
 

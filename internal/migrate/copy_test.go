@@ -3,28 +3,15 @@ package migrate
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/kafkatest"
-	"github.com/keyplace/keyplace/internal/topic"
 )
-
-// setUp creates the source of a migration from topic a to topic b.
-func setUp(t *testing.T, partitions int) (*kafkatest.Cluster, Config) {
-	c := kafkatest.Fake(t)
-	c.Create("a", partitions)
-	cluster, err := topic.NewCluster(c.Client(), time.Second)
-	kafkatest.Check(t, err)
-	t.Cleanup(cluster.Close)
-	return c, Config{
-		Cluster: cluster, Source: "a", Target: "b", To: core.MustParse("spark:bigint@2"),
-		Progress: func(string, int64, int64) {},
-	}
-}
 
 func record(partition int32, key int, millis int64) *kgo.Record {
 	return &kgo.Record{Partition: partition, Key: fmt.Append(nil, key), Value: fmt.Append(nil, millis), Timestamp: time.UnixMilli(millis)}
@@ -57,4 +44,55 @@ func TestOnlyWhatWouldOvertakeIsDeferred(t *testing.T) {
 	if second, err := Copy(t.Context(), config, CopyOptions{Lease: time.Second}); second.Records != 4 || second.SplitKeys != 2 || err != nil {
 		t.Errorf("the second run gave %+v, %v", second, err)
 	}
+}
+
+func wantRefused(t *testing.T, r *rig) {
+	t.Helper()
+	for range 2 { // by this run, and by the next
+		if _, err := r.copy(); err == nil || !strings.Contains(err.Error(), "did not write") {
+			t.Errorf("the copy gave %v", err)
+		}
+	}
+}
+
+func TestAStaleBatchDoesNotPassForANewOne(t *testing.T) {
+	r := newRig(t, 1, "cleanup.policy=compact")
+	r.put("a", "0:a@0")
+	r.mustCopy()
+	r.put("a", "0:k@1 0:k@2")
+	deliver := r.stall(0)
+	r.put("a", "0:k@3 0:z@4")
+	r.Fake.Compact() // nothing is left of the stalled round, so the next takes its offsets
+	r.during("copying", deliver)
+	wantRefused(t, r)
+}
+
+func TestAForeignRecordDoesNotPassForALostBatch(t *testing.T) {
+	r := newRig(t, 1)
+	r.put("a", "0:k@1")
+	r.during("copying", func() {
+		r.put("b", "0:x@2")
+		r.loseWrite(func(kmsg.Request) {})
+	})
+	wantRefused(t, r)
+}
+
+func TestALateBatchIsNoRivalOfItself(t *testing.T) {
+	r := newRig(t, 2)
+	r.put("a", "0:k@1 1:k@2")
+	r.during("checking", r.stall(0))
+	if r.mustCopy(); r.copies("k") != "1 2" {
+		t.Errorf("k has %s", r.copies("k"))
+	}
+}
+
+func TestADeadCopysLastEntryIsNoSignOfLife(t *testing.T) {
+	r := newRig(t, 1)
+	r.mustCopy()
+	progress, err := r.Config.Cluster.Open(t.Context(), journalName("b"))
+	kafkatest.Check(t, err)
+	dead, err := claim(t.Context(), r.Config.Cluster, progress, 300*time.Millisecond, func() {})
+	kafkatest.Check(t, err)
+	r.during("waiting for the last copy's lease", func() { kafkatest.Check(t, dead.update(t.Context(), func(*entry) {})) })
+	r.mustCopy()
 }

@@ -51,9 +51,11 @@ func Move(ctx context.Context, config Config, reader Reader) (Moved, error) {
 
 	next := padded(copied.Source, m.source.Partitions)
 	if reader.Offsets != nil {
-		for p := range reader.Offsets {
+		for p, offset := range reader.Offsets {
 			if p < 0 || int(p) >= len(next) {
 				return Moved{}, fmt.Errorf("topic %s has no partition %d", m.Source, p)
+			} else if offset > source.End[p] {
+				return Moved{}, fmt.Errorf("topic %s, partition %d ends at %d, so offset %d is from another topic", m.Source, p, source.End[p], offset)
 			}
 		}
 		for p := range next {
@@ -134,11 +136,11 @@ func (m *migration) caughtUp(ctx context.Context, source topic.Bounds) (position
 // past next, or else the end of the copies: producers may have written more.
 func (m *migration) translate(ctx context.Context, next []int64, source topic.Bounds, copied position) (Moved, error) {
 	moved := Moved{Offsets: slices.Clone(copied.Target)}
-	if slices.Equal(next, padded(copied.Source, len(next))) {
-		return moved, nil
-	}
 	target, err := m.target.Bounds(ctx)
-	if err != nil {
+	if err == nil {
+		err = m.checkNoneLost(target.End, copied.Target)
+	}
+	if err != nil || slices.Equal(next, padded(copied.Source, len(next))) {
 		return moved, err
 	}
 	var unreadInBoth int64

@@ -97,11 +97,16 @@ var errTakenOver = errors.New("another copy has taken over")
 // claim waits out the last owner's lease, and refuses if that owner is alive.
 func claim(ctx context.Context, cluster *topic.Cluster, progress *topic.Topic, lease time.Duration, waiting func()) (*journal, error) {
 	last, end, err := latest(ctx, progress)
-	for deadline := time.Now().Add(time.Duration(last.LeaseMs) * time.Millisecond); err == nil && last.LeaseMs > 0 && time.Now().Before(deadline); {
+	first, heard := last.At, time.Now()
+	left := func() time.Duration { return time.Duration(last.LeaseMs)*time.Millisecond - time.Since(heard) }
+	for err == nil && left() > 0 {
 		waiting()
-		time.Sleep(min(100*time.Millisecond, time.Until(deadline)))
+		time.Sleep(min(100*time.Millisecond, left()))
 		seen := last.At
-		if last, end, err = latest(ctx, progress); err == nil && last.At != seen && last.LeaseMs > 0 {
+		if last, end, err = latest(ctx, progress); last.At != seen {
+			heard = time.Now()
+		}
+		if last.At > first+1 && last.LeaseMs > 0 { // one entry may have been on its way when its writer died
 			return nil, fmt.Errorf("another copy is running: %s", last.Owner)
 		}
 	}
@@ -126,7 +131,7 @@ func (j *journal) update(ctx context.Context, change func(*entry)) error {
 		}
 		var batch topic.Batch
 		batch.Add(&topic.Record{Value: value, Timestamp: time.Now().UnixMilli()}, "", nil)
-		err = j.topic.Append(ctx, topic.NoProducer, []topic.Write{{Offset: j.mine.At, Batch: &batch}})
+		_, err = j.topic.Append(ctx, topic.NoProducer, []topic.Write{{Offset: j.mine.At, Batch: &batch}})
 		if err == nil {
 			j.trim(ctx)
 			j.mine.At++

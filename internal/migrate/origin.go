@@ -2,6 +2,7 @@ package migrate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"strconv"
 
@@ -30,6 +31,13 @@ func (m originMark) append(dst []byte, r *topic.Record) []byte {
 type origin struct {
 	partition int
 	offset    int64
+}
+
+func (o origin) compare(other origin) int {
+	if o.partition != other.partition {
+		return cmp.Compare(o.partition, other.partition)
+	}
+	return cmp.Compare(o.offset, other.offset)
 }
 
 // originOf reports false for a target record that no copy of the source wrote.

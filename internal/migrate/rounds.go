@@ -37,7 +37,7 @@ func (r *round) reset() {
 
 // write copies a leg, filling one round while it sends the last. It returns the
 // target's new ends.
-func (c *copier) write(ctx context.Context, l leg, plan schedule) (ends []int64, written tally, err error) {
+func (c *copier) write(ctx context.Context, l leg, order *schedule) (ends []int64, written tally, err error) {
 	full, empty := make(chan *round), make(chan *round, 2)
 	for range cap(empty) {
 		empty <- &round{batches: make([]topic.Batch, c.To.Count())}
@@ -45,7 +45,7 @@ func (c *copier) write(ctx context.Context, l leg, plan schedule) (ends []int64,
 	stages, ctx := errgroup.WithContext(ctx)
 	stages.Go(func() error {
 		defer close(full)
-		return c.fill(ctx, l, plan, &written, empty, full)
+		return c.fill(ctx, l, order, &written, empty, full)
 	})
 	at := l.from
 	stages.Go(func() (err error) {
@@ -76,7 +76,7 @@ func (c *copier) roundRecords() int {
 	return max(c.Rate/10, 1)
 }
 
-func (c *copier) fill(ctx context.Context, l leg, plan schedule, written *tally, empty <-chan *round, full chan<- *round) error {
+func (c *copier) fill(ctx context.Context, l leg, order *schedule, written *tally, empty <-chan *round, full chan<- *round) error {
 	next, current := padded(l.from.Source, len(l.to)), <-empty
 	limit, maxRecords := int(min(c.target.Number("max.message.bytes", batchBytes), batchBytes)), c.roundRecords()
 	dispatch := func() error {
@@ -94,7 +94,7 @@ func (c *copier) fill(ctx context.Context, l leg, plan schedule, written *tally,
 		}
 	}
 	var header []byte
-	err := c.inOrder(ctx, "copying", l.cursors(), plan, func(r *topic.Record) error {
+	err := c.inOrder(ctx, l, order, func(r *topic.Record) error {
 		partition, _, err := c.placeSource(r)
 		if err != nil || l.skips(partition) {
 			return err
@@ -138,9 +138,24 @@ func (c *copier) send(ctx context.Context, r *round, from position, announced bo
 	if err := c.journal.save(ctx, intent); err != nil {
 		return from, err
 	}
-	err := c.target.Append(ctx, c.state.ProducerID, writes)
+	retried, err := c.target.Append(ctx, c.state.ProducerID, writes)
 	if errors.Is(err, kerr.MessageTooLarge) {
 		err = fmt.Errorf("raise the target's max.message.bytes, and copy again (the origin header adds some 40 bytes): %w", err)
 	}
-	return to, err
+	if err != nil {
+		return from, err
+	}
+
+	// As many records from another writer pass for a batch: after a retry, or at
+	// the offset for which an earlier copy may still have one on its way.
+	var doubtful []*topic.Cursor
+	for _, w := range writes {
+		if retried || !c.proven[w.Partition] {
+			doubtful, c.proven[w.Partition] = append(doubtful, &topic.Cursor{Partition: w.Partition, Next: w.Offset, End: to.Target[w.Partition]}), true
+		}
+	}
+	if err := c.checkRound(ctx, doubtful, from.Source, to.Source); !errors.Is(err, topic.ErrDeleted) { // retention can be that quick with old timestamps
+		return to, err
+	}
+	return to, nil
 }

@@ -1,70 +1,127 @@
 package migrate
 
 import (
+	"context"
 	"math"
 	"slices"
 
-	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/internal/spill"
 	"github.com/keyplace/keyplace/internal/topic"
 )
 
-// A keySet may hold a few keys that were never added, which only wait needlessly.
-type keySet [1 << 21]uint64
-
-func (s *keySet) add(key uint64)      { s[key>>6%uint64(len(s))] |= 1 << (key & 63) }
-func (s *keySet) has(key uint64) bool { return s[key>>6%uint64(len(s))]&(1<<(key&63)) != 0 }
-
-// A schedule says when the records of split keys are due.
+// A schedule interleaves the source's partitions so that each key is in order,
+// if any interleaving can. It goes by offsets alone, so it still holds when
+// compaction takes records away.
 type schedule struct {
-	split *keySet
-
-	// With floors, a record is due no later than any that follows it in its
-	// partition. A clock that ran ahead then misplaces its own records, rather
-	// than hold back all that is behind them.
-	floors *floors
+	waits  spill.Tape[wait] // in the order of their newer records
+	bounds []int64          // where each partition's waits begin, and then their end
 }
 
-// floors holds the oldest timestamp in each of a partition's blocks of offsets.
-type floors struct {
-	from, blockSize []int64
-	oldest          [][]int64
-}
-
-func newFloors(cursors []*topic.Cursor) *floors {
-	f, blocks := &floors{}, int64(2<<20/len(cursors)+1)
-	for _, c := range cursors {
-		size := max(c.End-c.Next, 0)/blocks + 1
-		f.from, f.blockSize = append(f.from, c.Next), append(f.blockSize, size)
-		f.oldest = append(f.oldest, slices.Repeat([]int64{math.MaxInt64}, int(max(c.End-c.Next, 0)/size+2)))
+// plan fills s for a leg with split keys, and notes the keys that it leaves out of order.
+func (c *copier) plan(ctx context.Context, l leg, found survey, s *schedule) error {
+	waits := spill.Sorter[wait]{Compare: func(a, b wait) int { return a.newer.compare(b.newer) }}
+	defer waits.Close()
+	broken := spill.Sorter[wait]{Compare: byKey}
+	defer broken.Close()
+	if err := c.eachWait(ctx, l, found, waits.Add, broken.Add); err != nil {
+		return err
 	}
-	return f
+
+	s.bounds = make([]int64, len(l.to)+1)
+	err := waits.Each(func(w *wait) error {
+		s.bounds[w.newer.partition+1]++
+		return s.waits.Add(*w)
+	})
+	for p := range l.to {
+		s.bounds[p+1] += s.bounds[p]
+	}
+	if err == nil {
+		err = s.walk(l.cursors(), func(int, int64) error { return context.Cause(ctx) }, broken.Add)
+	}
+	if err != nil {
+		return err
+	}
+	return c.noteConflicts(ctx, l, &broken)
 }
 
-func (f *floors) block(r *topic.Record) int64 {
-	return (r.Offset - f.from[r.Partition]) / f.blockSize[r.Partition]
-}
-
-func (f *floors) add(r *topic.Record) {
-	oldest := &f.oldest[r.Partition][f.block(r)]
-	*oldest = min(*oldest, r.Timestamp)
-}
-
-// settle makes each block stand for all after it, too.
-func (f *floors) settle() {
-	for _, oldest := range f.oldest {
-		for i := len(oldest) - 2; i >= 0; i-- {
-			oldest[i] = min(oldest[i], oldest[i+1])
+// walk calls release for one stretch of a partition after another, up to the
+// cursors' ends. Where waits form a circle, it gives one of them to broken.
+func (s *schedule) walk(cursors []*topic.Cursor, release func(partition int, end int64) error, broken func(wait) error) error {
+	waits, err := s.waits.Readers(s.bounds)
+	w := walker{waits: waits, released: make([]int64, len(cursors)), waiting: make([]bool, len(cursors)), release: release, broken: broken}
+	for p, c := range cursors {
+		w.released[p] = c.Next
+	}
+	// Partitions go forward in step, so that one fetch serves many.
+	for laps := min(topic.Span(cursors)/int64(len(cursors))/256+1, 4096); laps > 0; laps-- {
+		for p := 0; p < len(cursors) && err == nil; p++ {
+			err = w.reach(origin{p, w.released[p] + (cursors[p].End-w.released[p])/laps - 1})
 		}
 	}
+	return err
 }
 
-func (s schedule) due(r *topic.Record) int64 {
-	switch {
-	case !s.split.has(keytable.Of(r.Key).Rank()):
-		return math.MinInt64
-	case s.floors == nil:
-		return r.Timestamp
-	default:
-		return min(r.Timestamp, s.floors.oldest[r.Partition][s.floors.block(r)+1])
+type walker struct {
+	waits    []*spill.Reader[wait]
+	released []int64
+	release  func(partition int, end int64) error
+	broken   func(wait) error
+
+	goals   []origin // each but the first is what the partition of the one before waits for
+	waiting []bool   // the partitions in goals
+}
+
+// reach releases a partition up to and with an offset, and first all that it waits for.
+func (w *walker) reach(goal origin) (err error) {
+	for w.push(goal); len(w.goals) > 0 && err == nil; {
+		goal = w.goals[len(w.goals)-1]
+		p, next, free := goal.partition, w.waits[goal.partition].Head, int64(math.MaxInt64)
+		if next != nil {
+			free = next.newer.offset
+		}
+		switch end := min(free, goal.offset+1); {
+		case w.released[p] > goal.offset:
+			w.keep(len(w.goals) - 1)
+		case w.released[p] < end:
+			w.released[p], err = end, w.release(p, end)
+		case w.released[next.older.partition] > next.older.offset:
+			err = w.waits[p].Advance()
+		case !w.waiting[next.older.partition]:
+			w.push(next.older)
+		default:
+			err = w.breakCircle(slices.IndexFunc(w.goals, func(g origin) bool { return g.partition == next.older.partition }))
+		}
 	}
+	return err
+}
+
+func (w *walker) push(goal origin) { w.goals, w.waiting[goal.partition] = append(w.goals, goal), true }
+
+// keep drops all but the first n goals.
+func (w *walker) keep(n int) {
+	for _, goal := range w.goals[n:] {
+		w.waiting[goal.partition] = false
+	}
+	w.goals = w.goals[:n]
+}
+
+// breakCircle gives up the wait that reaches furthest ahead, of those from a
+// goal on. A wrong clock then spoils its own key, not those held up behind it.
+func (w *walker) breakCircle(from int) error {
+	distance := func(i int) int64 {
+		older := w.waits[w.goals[i].partition].Head.older
+		return older.offset - w.released[older.partition]
+	}
+	furthest := from
+	for i := from; i < len(w.goals); i++ {
+		if distance(i) > distance(furthest) {
+			furthest = i
+		}
+	}
+	waits := w.waits[w.goals[furthest].partition]
+	w.keep(furthest + 1)
+	if err := w.broken(*waits.Head); err != nil {
+		return err
+	}
+	return waits.Advance()
 }

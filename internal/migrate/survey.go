@@ -13,10 +13,16 @@ import (
 // A survey is what reading a leg shows before any of it is written.
 type survey struct {
 	tally
-	oldest, newest int64 // the timestamps of keyed records
-	schedule             // its split is nil if no key is in two partitions
+	oldest, newest int64   // the timestamps of keyed records
+	split          *keySet // nil if no key is in two partitions
 	splitKeys      int64
 }
+
+// A keySet may hold a few keys that were never added, which are only checked needlessly.
+type keySet [1 << 21]uint64
+
+func (s *keySet) add(key uint64)      { s[key>>6%uint64(len(s))] |= 1 << (key & 63) }
+func (s *keySet) has(key uint64) bool { return s[key>>6%uint64(len(s))]&(1<<(key&63)) != 0 }
 
 func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 	type sighting struct {
@@ -44,7 +50,7 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 		return sight(r.Key, r.Partition, false)
 	})
 	if err == nil {
-		err = c.eachRival(ctx, s.oldest, func(r *topic.Record, from origin) error { return sight(r.Key, from.partition, true) })
+		err = c.eachRival(ctx, l, s.oldest, func(r *topic.Record, from origin) error { return sight(r.Key, from.partition, true) })
 	}
 
 	const several = -1
@@ -68,22 +74,20 @@ func (c *copier) survey(ctx context.Context, l leg) (s survey, err error) {
 	return s, err
 }
 
-// eachRival visits the copied records that a record as old as since might be
-// older than. When a copy catches up, those are few.
-func (c *copier) eachRival(ctx context.Context, since int64, visit func(*topic.Record, origin) error) error {
-	if c.target == nil || since == math.MaxInt64 {
+// eachRival visits the records copied before a leg that a record as old as
+// since might be older than. When a copy catches up, those are few.
+func (c *copier) eachRival(ctx context.Context, l leg, since int64, visit func(*topic.Record, origin) error) error {
+	if slices.Max(l.from.Target) == 0 || since == math.MaxInt64 {
 		return nil
 	}
 	bounds, err := c.target.Bounds(ctx)
-	if err != nil || slices.Max(bounds.End) == 0 {
+	if err == nil && since > 0 {
+		bounds.Start, err = c.target.OffsetsAt(ctx, since)
+	}
+	if err != nil {
 		return err
 	}
-	if since > 0 {
-		if bounds.Start, err = c.target.OffsetsAt(ctx, since); err != nil {
-			return err
-		}
-	}
-	return c.read(ctx, "checking the target", c.target, topic.Cursors(bounds.Start, bounds.End), func(r *topic.Record) error {
+	return c.read(ctx, "checking the target", c.target, topic.Cursors(bounds.Start, l.from.Target), func(r *topic.Record) error {
 		if from, ours := c.originOf(r); ours && r.Key != nil {
 			return visit(r, from)
 		}

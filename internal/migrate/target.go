@@ -70,29 +70,48 @@ func (m *migration) resumable(ctx context.Context, c *checkpoint) (*checkpoint, 
 	if err != nil {
 		return nil, nil, err
 	}
-	foreign := func(why error) error {
-		return fmt.Errorf("topic %s holds records that this migration did not write: %w", m.Target, why)
-	}
 	if err := m.owns(c); err != nil {
 		if slices.Max(bounds.End) > 0 {
-			return nil, nil, foreign(err)
+			return nil, nil, m.foreign(err)
 		}
 		return nil, bounds.End, nil
 	}
 
+	if err := m.checkNoneLost(bounds.End, c.Done.Target); err != nil {
+		return nil, nil, err
+	}
 	round, from := cmp.Or(c.Round, &c.Done), slices.Clone(c.Done.Target)
 	for p, end := range bounds.End {
-		if from[p] = max(from[p], bounds.Start[p]); end < c.Done.Target[p] {
-			return nil, nil, fmt.Errorf("topic %s has lost copied records: partition %d ends at %d, not %d", m.Target, p, end, c.Done.Target[p])
-		} else if end > round.Target[p] {
-			return nil, nil, foreign(fmt.Errorf("partition %d ends at %d, not %d", p, end, round.Target[p]))
+		if from[p] = max(from[p], bounds.Start[p]); end > round.Target[p] {
+			return nil, nil, m.foreign(fmt.Errorf("partition %d ends at %d, not %d", p, end, round.Target[p]))
 		}
 	}
-	// What lies past the checkpoint must be its round's.
-	first, end := padded(c.Done.Source, m.source.Partitions), padded(round.Source, m.source.Partitions)
-	return c, bounds.End, m.read(ctx, "resuming", m.target, topic.Cursors(from, bounds.End), func(r *topic.Record) error {
-		if from, ours := m.originOf(r); !ours || from.offset < first[from.partition] || from.offset >= end[from.partition] {
-			return foreign(fmt.Errorf("partition %d, offset %d", r.Partition, r.Offset))
+	return c, bounds.End, m.checkRound(ctx, topic.Cursors(from, bounds.End), c.Done.Source, round.Source)
+}
+
+func (m *migration) checkNoneLost(ends, copied []int64) error {
+	for p, end := range ends {
+		if end < copied[p] {
+			return fmt.Errorf("topic %s has lost copied records: partition %d ends at %d, not %d", m.Target, p, end, copied[p])
+		}
+	}
+	return nil
+}
+
+func (m *migration) foreign(why error) error {
+	return fmt.Errorf("topic %s holds records that this migration did not write: %w", m.Target, why)
+}
+
+// checkRound fails unless the target's records under the cursors are copies of
+// the source's from first to end.
+func (m *migration) checkRound(ctx context.Context, cursors []*topic.Cursor, first, end []int64) error {
+	first, end = padded(first, m.source.Partitions), padded(end, m.source.Partitions)
+	return m.target.Scan(ctx, cursors, func(records []topic.Record) error {
+		for i := range records {
+			r := &records[i]
+			if from, ours := m.originOf(r); !ours || from.offset < first[from.partition] || from.offset >= end[from.partition] {
+				return m.foreign(fmt.Errorf("partition %d, offset %d", r.Partition, r.Offset))
+			}
 		}
 		return nil
 	})

@@ -66,8 +66,9 @@ type verifier struct {
 	result            Verified
 	from, to          topic.Bounds
 	originals, copies spill.Buckets[trace]
-	copiedEnd         []int64 // by source partition, past the last offset that the target has
-	expiredBefore     int64   // the target's retention removes older timestamps
+	copiedEnd         []int64          // by source partition, past the last offset that the target has
+	expiredBefore     int64            // the target's retention removes older timestamps
+	firstKept         map[[2]int]int64 // by source and target partition, the first offset that it has left
 	targetHasGaps     bool
 }
 
@@ -77,7 +78,7 @@ func Verify(ctx context.Context, config Config) (Verified, error) {
 	if err != nil {
 		return Verified{}, err
 	}
-	v := &verifier{migration: m, copiedEnd: make([]int64, m.source.Partitions), expiredBefore: math.MinInt64}
+	v := &verifier{migration: m, copiedEnd: make([]int64, m.source.Partitions), expiredBefore: math.MinInt64, firstKept: map[[2]int]int64{}}
 	defer v.originals.Close()
 	defer v.copies.Close()
 	v.result = Verified{Faults: map[Fault]int64{}, Compacted: m.source.Compacted() || m.target.Compacted()}
@@ -138,7 +139,6 @@ func (v *verifier) readTarget(ctx context.Context) (err error) {
 	for _, p := range v.to.Held() { // a copy writes no transactions
 		v.report(Foreign, v.Target, p, v.to.Stable[p])
 	}
-	span := topic.Span(cursors)
 	err = v.read(ctx, "reading the target", v.target, cursors, func(r *topic.Record) error {
 		v.result.TargetRecords++
 		from, ours := v.originOf(r)
@@ -151,12 +151,17 @@ func (v *verifier) readTarget(ctx context.Context) (err error) {
 			v.report(Misplaced, v.Target, r.Partition, r.Offset)
 		}
 		v.copiedEnd[from.partition] = max(v.copiedEnd[from.partition], from.offset+1)
+		if route := [2]int{from.partition, r.Partition}; v.to.Start[r.Partition] > 0 {
+			if _, known := v.firstKept[route]; !known {
+				v.firstKept[route] = from.offset
+			}
+		}
 		f := fingerprint(r.Key)
 		return v.copies.Add(f.Shard(), trace{
 			stamp{r.Timestamp, digest(r, true), from.partition}, f.Rank(), from.offset, r.Offset, int32(r.Partition), r.Value == nil, keyed,
 		})
 	})
-	v.targetHasGaps = v.result.TargetRecords < span
+	v.targetHasGaps = v.result.TargetRecords < topic.Span(topic.Cursors(make([]int64, len(cursors)), v.to.Stable))
 	return err
 }
 
@@ -183,9 +188,14 @@ func (v *verifier) outlived(copied *trace) bool {
 	return v.source.Expires() && copied.offset < v.from.Start[copied.partition]
 }
 
-// expired reports an original whose copy the target's retention may have removed.
+// expired reports an original whose copy the target's retention may have
+// removed, which takes only from the start of a partition.
 func (v *verifier) expired(original *trace) bool {
-	return v.to.Start[original.copyPartition] > 0 && original.timestamp < v.expiredBefore
+	if v.to.Start[original.copyPartition] == 0 || original.timestamp >= v.expiredBefore {
+		return false
+	}
+	first, kept := v.firstKept[[2]int{original.partition, int(original.copyPartition)}]
+	return !kept || original.offset < first
 }
 
 func (v *verifier) uncopied(original *trace) bool {

@@ -54,8 +54,8 @@ func Copied(w io.Writer, m migrate.Config, c migrate.Copied, json bool) error {
 	shown := c.Examples[:min(len(c.Examples), 50)]
 	for _, e := range shown {
 		how := "ties with"
-		if gap := e.OtherTimestamp - e.Timestamp; gap > 0 {
-			how = "would follow, though " + humanize.Comma(gap) + " ms older than,"
+		if e.OlderBy > 0 {
+			how = "would follow, though " + humanize.Comma(e.OlderBy) + " ms older than,"
 		}
 		p.line("  %s\tpartition %s, offset %s %s a record in partition %s", e.Key, e.Partition, strconv.FormatInt(e.Offset, 10), how, e.OtherPartition)
 	}

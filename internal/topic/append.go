@@ -51,7 +51,10 @@ func (c *Cluster) NewProducer(ctx context.Context) (id int64, err error) {
 // A batch's sequence number is its offset. While all of a topic's writers share
 // one producer id, the broker therefore takes a batch only once, and only at
 // that offset, whichever process sends it and however late.
-func (t *Topic) Append(ctx context.Context, producerID int64, writes []Write) error {
+//
+// If it retried, a write counts as made once its partition is as long as it
+// would make it, whoever wrote that.
+func (t *Topic) Append(ctx context.Context, producerID int64, writes []Write) (retried bool, err error) {
 	pending := make([]*pendingWrite, len(writes))
 	var sealing errgroup.Group
 	sealing.SetLimit(scanWorkers)
@@ -63,14 +66,13 @@ func (t *Topic) Append(ctx context.Context, producerID int64, writes []Write) er
 	}
 	_ = sealing.Wait()
 
-	retrying := false
-	return t.onLeaders(ctx, func() error {
-		if retrying && producerID != NoProducer {
+	tries := 0
+	err = t.onLeaders(ctx, func() error {
+		if tries++; tries > 1 && producerID != NoProducer {
 			if err := t.markLanded(ctx, pending); err != nil {
 				return err
 			}
 		}
-		retrying = true
 		pending = slices.DeleteFunc(pending, func(w *pendingWrite) bool { return w.landed })
 		var requests errgroup.Group
 		for leader, led := range byLeader(t, pending, func(w *pendingWrite) int { return w.Partition }) {
@@ -84,6 +86,7 @@ func (t *Topic) Append(ctx context.Context, producerID int64, writes []Write) er
 		}
 		return requests.Wait()
 	})
+	return tries > 1, err
 }
 
 // markLanded finds writes whose answer was lost. Sequence numbers alone will not

@@ -18,7 +18,8 @@ func TestABatchLandsOnceAndOnlyAtItsOffset(t *testing.T) {
 		for _, value := range values {
 			batch.Add(&Record{Value: []byte{byte(value)}}, "", nil)
 		}
-		return topic.Append(t.Context(), producer, []Write{{Offset: offset, Batch: &batch}})
+		_, err := topic.Append(t.Context(), producer, []Write{{Offset: offset, Batch: &batch}})
+		return err
 	}
 	kafkatest.Check(t, errors.Join(write(0, "ab"), write(2, "c"), write(0, "ab")))
 	for _, offset := range []int64{1, 4} {
