@@ -4,7 +4,6 @@ package main
 
 import (
 	"errors"
-	"net/netip"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,11 +25,11 @@ func TestMigrationTrials(t *testing.T) {
 }
 
 func TestMigrationSurvivesABrokerRestart(t *testing.T) {
-	dir := kfake.DataDir(t.TempDir())
-	c := kafkatest.Fake(t, dir)
+	dir, port := kfake.DataDir(t.TempDir()), kfake.Ports(kafkatest.FreePort())
+	c := kafkatest.Fake(t, dir, port)
 	migratetest.BrokerRestart(t, migratetest.Env{Cluster: c, Binary: "keyplace", Restart: func() func() {
 		c.Fake.Close()
-		return func() { kafkatest.Fake(t, dir, kfake.Ports(int(netip.MustParseAddrPort(c.Address()).Port()))) }
+		return func() { kafkatest.Fake(t, dir, port) }
 	}})
 }
 

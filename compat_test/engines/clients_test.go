@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -79,14 +78,19 @@ func sameAsWriter(t *testing.T, scheme string, client writer, keys [][]byte, cou
 	for i, n := range counts {
 		if i > 0 {
 			c.Grow(topic, n)
-			time.Sleep(kafkatest.Refresh * 3 / 2)
+			for name, producer := range producers {
+				kafkatest.Eventually(t, name+" to learn the count", func() bool {
+					send(t, producer, topic, keys[:200], name)
+					return slices.ContainsFunc(drain(t, c, topic), func(r *kgo.Record) bool { return int(r.Partition) >= counts[i-1] })
+				})
+			}
 		}
 		client(t, c, topic, keys, 1)
 		for name, producer := range producers {
 			send(t, producer, topic, keys, name)
 		}
 
-		want, records := map[string]int32{}, c.Read(topic)
+		want, records := map[string]int32{}, drain(t, c, topic)
 		for _, r := range records {
 			if len(r.Value) == 1 {
 				want[string(r.Key)] = r.Partition
@@ -100,11 +104,17 @@ func sameAsWriter(t *testing.T, scheme string, client writer, keys [][]byte, cou
 				t.Fatalf("%d partitions: %s put %q in %d, the real client in %d", n, r.Value, r.Key, r.Partition, want[string(r.Key)])
 			}
 		}
-		ends, err := c.Admin.ListEndOffsets(t.Context(), topic)
-		kafkatest.Check(t, err)
-		_, err = c.Admin.DeleteRecords(t.Context(), ends.Offsets())
-		kafkatest.Check(t, err)
 	}
+}
+
+// drain returns a topic's records, and deletes them.
+func drain(t *testing.T, c *kafkatest.Cluster, topic string) []*kgo.Record {
+	records := c.Read(topic)
+	ends, err := c.Admin.ListEndOffsets(t.Context(), topic)
+	kafkatest.Check(t, err)
+	_, err = c.Admin.DeleteRecords(t.Context(), ends.Offsets())
+	kafkatest.Check(t, err)
+	return records
 }
 
 func TestAdaptersPlaceKeysAsTheJavaProducer(t *testing.T) {

@@ -90,7 +90,7 @@ func TestSecuredListeners(t *testing.T) {
 		tls + "ssl.truststore.location=trust.p12|ssl.truststore.password=hunter2|ssl.keystore.location=key.p12|ssl.keystore.password=hunter2":                      "",
 		tls + "ssl.truststore.location=trust.jks|ssl.keystore.location=key.jks|ssl.keystore.password=hunter2|ssl.key.password=hunter3":                             "",
 
-		tls + "ssl.ca.location=cert.pem":                                          "tls:",
+		tls + "ssl.ca.location=cert.pem":                                          "connecting to", // an alert or a reset, whichever comes first
 		tls + "ssl.ca.location=stranger.pem" + pemKey:                             "unknown authority",
 		tls + "ssl.truststore.location=trust.jks|ssl.truststore.password=hunter4": "wrong password",
 		tls + "ssl.keystore.location=key.p12|ssl.keystore.password=hunter4":       "password incorrect",

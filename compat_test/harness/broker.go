@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -85,14 +84,7 @@ func OwnBroker(tb testing.TB, configure func(settings map[string]string)) *Broke
 }
 
 // FreeAddress returns a loopback address that nothing listens on.
-func FreeAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		panic(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
+func FreeAddress() string { return fmt.Sprint("127.0.0.1:", kafkatest.FreePort()) }
 
 func newBroker(configure func(map[string]string)) (*Broker, error) {
 	b := &Broker{Address: FreeAddress()}

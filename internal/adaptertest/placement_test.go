@@ -170,13 +170,14 @@ func TestLeaderlessPartitionShiftsNoKey(t *testing.T) {
 	header := core.KeyFrom(func(r *core.Record) ([]byte, error) { return r.Header("k"), nil })
 	eachClient(t, func(t *testing.T, r rig) {
 		restore := r.loseLeader(t)
+		byKey, byHeader := r.open("java"), r.open("java", header)
 		for _, keyed := range numbered("t", 40) {
 			if kafkatest.JavaPartition(keyed.Key, 12) == 1 {
 				continue
 			}
 			keyed.Value = keyed.Key
-			mustSend(t, r.open("java"), keyed)
-			mustSend(t, r.open("java", header), &kgo.Record{Topic: "t", Value: keyed.Key, Headers: []kgo.RecordHeader{{Key: "k", Value: keyed.Key}}})
+			mustSend(t, byKey, keyed)
+			mustSend(t, byHeader, &kgo.Record{Topic: "t", Value: keyed.Key, Headers: []kgo.RecordHeader{{Key: "k", Value: keyed.Key}}})
 		}
 		mustSend(t, r.open("librdkafka-murmur2"), &kgo.Record{Topic: "t", Value: []byte{}}) // a null key, hashed as empty
 		restore()

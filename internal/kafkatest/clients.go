@@ -16,7 +16,7 @@ import (
 )
 
 // A Producer sends records, and returns an error or nil for each. It is safe
-// for concurrent use, and learns a new partition count within Refresh.
+// for concurrent use, and learns a new partition count within refresh.
 type Producer func(records ...*kgo.Record) []error
 
 // Clients opens a producer on each client through its adapter.
@@ -28,8 +28,8 @@ var Clients = map[string]func(*Cluster, core.Scheme, ...core.Option) Producer{
 	"franz-go": (*Cluster).franz,
 }
 
-// Refresh cannot be much shorter: kafka-go gives up on a metadata request after this long, too.
-const Refresh = 3 * time.Second
+// refresh cannot be much shorter: kafka-go gives up on a metadata request after this long, too.
+const refresh = 3 * time.Second
 
 // JavaPartition asks franz-go's own murmur2 partitioner, not ours.
 func JavaPartition(key []byte, n int) int32 {
@@ -45,7 +45,7 @@ func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
 	// Produce retries stay on: Broker.Open lets a second partition send before
 	// the first has connected, and sarama relies on a retry to deliver it.
 	config.Metadata.Retry.Max = 0
-	config.Metadata.RefreshFrequency = Refresh / 10
+	config.Metadata.RefreshFrequency = refresh / 10
 	producer, err := sarama.NewSyncProducer(c.Brokers, config)
 	Check(c.tb, err)
 	c.tb.Cleanup(func() { _ = producer.Close() })
@@ -70,7 +70,7 @@ func (c *Cluster) Sarama(partitioner sarama.PartitionerConstructor) Producer {
 }
 
 func (c *Cluster) kafkaGo(scheme core.Scheme, options ...core.Option) Producer {
-	transport := &kafka.Transport{MetadataTTL: Refresh}
+	transport := &kafka.Transport{MetadataTTL: refresh}
 	writer := &kafka.Writer{
 		Addr: kafka.TCP(c.Brokers...), Transport: transport,
 		RequiredAcks: kafka.RequireAll, MaxAttempts: 1, BatchTimeout: 20 * time.Millisecond,
@@ -95,7 +95,7 @@ func (c *Cluster) kafkaGo(scheme core.Scheme, options ...core.Option) Producer {
 }
 
 func (c *Cluster) franz(scheme core.Scheme, options ...core.Option) Producer {
-	client := c.Client(kgo.RecordPartitioner(franz.New(scheme, options...)), kgo.MetadataMaxAge(Refresh/10))
+	client := c.Client(kgo.RecordPartitioner(franz.New(scheme, options...)), kgo.MetadataMaxAge(refresh/10))
 	return func(records ...*kgo.Record) []error {
 		copies, index := make([]*kgo.Record, len(records)), map[*kgo.Record]int{}
 		for i, r := range records {

@@ -79,6 +79,8 @@ func runbook(t *testing.T, env Env) {
 		r.produce(20)
 		time.Sleep(10 * time.Millisecond)
 	}
+	r.produce(20)
+	produced += 20
 	lagging.await(t, 300)
 	stopLagging()
 	r.run(1, "not copied yet", "verify")
@@ -105,7 +107,8 @@ func runbook(t *testing.T, env Env) {
 		g.await(t, produced)
 		kafkatest.Eventually(t, "the group to drain the target", func() bool {
 			lags, err := r.Admin.Lag(t.Context(), g.name)
-			return err == nil && lags[g.name].Lag.TotalByTopic()[r.target].Lag == 0
+			lag, known := lags[g.name].Lag.TotalByTopic()[r.target]
+			return err == nil && known && lag.Lag == 0
 		})
 		stop()
 	}

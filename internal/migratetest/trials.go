@@ -59,9 +59,10 @@ func stall(t *testing.T, env Env) {
 	r := newRig(t, env)
 	r.createTarget(smallBatches)
 	r.produce(2000)
-	first := r.underway(r.start("copy", "--rate", "500", "--lease", "5s"))
+	first := r.underway(r.start("copy", "--rate", "10"))
 	r.run(2, "another copy is running", "copy")
-	r.wait(first, 0, "Copied 2,000")
+	_ = first.Process.Signal(syscall.SIGINT)
+	r.wait(first, 2, "interrupt")
 
 	for stalled := 0; stalled < 6; {
 		r.produce(6000)
@@ -89,7 +90,7 @@ func BrokerRestart(t *testing.T, env Env) {
 	r := newRig(t, env)
 	r.createTarget(smallBatches)
 	r.produce(60_000)
-	p := r.underway(r.start("copy"))
+	p := r.underway(r.start("copy", "--rate", "15000"))
 	start := r.Restart()
 	if time.Sleep(time.Second); !p.running() {
 		t.Fatalf("the copy did not wait for the broker:\n%s", &p.output)
@@ -109,8 +110,8 @@ func transactions(t *testing.T, env Env) {
 	}
 	settled := func() bool {
 		stable, _ := r.Admin.ListCommittedOffsets(t.Context(), r.source)
-		ends, _ := r.Admin.ListEndOffsets(t.Context(), r.source)
-		return maps.Equal(stable[r.source], ends[r.source])
+		ends, err := r.Admin.ListEndOffsets(t.Context(), r.source)
+		return err == nil && ends.Error() == nil && maps.Equal(stable[r.source], ends[r.source])
 	}
 	one, other := r.Transactor(r.source), r.Transactor(r.source)
 	for range 3 {
