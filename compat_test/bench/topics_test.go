@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -13,12 +14,13 @@ import (
 )
 
 // fill writes 3 million uncompressed records, with a million UUID keys.
-func fill(b *testing.B, c *kafkatest.Cluster, partitions int) (topic string, records int) {
+func fill(b *testing.B, c *kafkatest.Cluster, partitions int, partitioner kgo.Partitioner) (topic string, records int) {
 	topic, records = harness.Topic(b, c, partitions), 3_000_000**scale
-	client := c.Client(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MaxBufferedRecords(100_000))
-	random := rand.New(rand.NewPCG(1, 2))
+	client := c.Client(kgo.RecordPartitioner(partitioner), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MaxBufferedRecords(100_000))
+	random, start := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-24*time.Hour)
 	for i := range records {
-		client.Produce(b.Context(), &kgo.Record{Key: uuid(nil, keyNumber(random, i, records/3)), Value: event(random)}, func(_ *kgo.Record, err error) {
+		record := &kgo.Record{Key: uuid(nil, keyNumber(random, i, records/3)), Value: event(random), Timestamp: start.Add(time.Duration(i) * time.Millisecond)}
+		client.Produce(b.Context(), record, func(_ *kgo.Record, err error) {
 			if err != nil {
 				b.Error(err)
 			}
@@ -39,7 +41,7 @@ func BenchmarkTopic(b *testing.B) {
 	c, keyplace := harness.Cluster(b), harness.Binary(b)
 	for _, n := range [][2]int{{12, 24}, {1000, 1000}} {
 		b.Run(fmt.Sprint(n[0], "-partitions"), func(b *testing.B) {
-			source, records := fill(b, c, n[0])
+			source, records := fill(b, c, n[0], kgo.StickyKeyPartitioner(nil))
 			audit := fixed(keyplace, "audit", "-b", c.Address(), "-t", source)
 			harness.Run(b, 0, audit()) // warms the broker for both
 			timed(b, "audit/by=peer", fixed("sh", "-c", "exec "+consume(c, source, records)+` -f '%k\n'`))
@@ -61,6 +63,10 @@ func BenchmarkTopic(b *testing.B) {
 			})
 			timed(b, "copy/by=keyplace", func() *exec.Cmd { fresh(); return migrate("copy") })
 			timed(b, "verify/by=keyplace", func() *exec.Cmd { return migrate("verify") })
+
+			c.Delete(source)
+			source, _ = fill(b, c, n[0], kgo.RoundRobinPartitioner())
+			timed(b, "copy-split/by=keyplace", func() *exec.Cmd { fresh(); return migrate("copy") })
 			c.Delete(target + "-keyplace-progress")
 		})
 	}
