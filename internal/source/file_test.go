@@ -56,6 +56,8 @@ var samples = []struct{ format, text, want string }{
 `, dumped},
 	{"csv", "key,partition,bytes\nTotal,1,7\nTotal,,7\n", `"Total"/1/1/7/-1/false`},
 	{"csv", "Records by topic, key, partition\nkey,partition\na,1\ntotal,2\nkey,3\n", `"a"/1/1/-1/-1/false "total"/2/1/-1/-1/false "key"/3/1/-1/-1/false`},
+	{"csv", "key,partition,records\navg,0,1\nsum,3,1\nmax,2,1\n", `"avg"/0/1/-1/-1/false "sum"/3/1/-1/-1/false "max"/2/1/-1/-1/false`},
+	{"json", `[{"topic":"t","key":"a"}] {"topic":null,"key":"b"}`, `"a"/-1/1/-1/-1/false "b"/-1/1/-1/-1/false`},
 	{"csv", "topic,key,count\nt,a,1\nt,b,2\n,Sum,3\n", `"a"/-1/1/-1/-1/false "b"/-1/2/-1/-1/false`},
 	{"jsonl", `{"partition":0,"offset":0,"tstype":"create","ts":6,"key":"a"}`, `"a"/0/1/-1/6/false`},
 	{"jsonl", `{"key":"a","partition":1,"records":500,"bytes":9000}`, `"a"/1/500/9000/-1/false`},
@@ -136,6 +138,9 @@ func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 		{"csv", "key,records\nTotal,3\na,1\nb,2\n", "line 2: this row may be a total"},
 		{"csv", "key,records\na,1\nb,2\nc,3\n,6\n\n", "line 5: this row may be a total"},
 		{"csv", "key,partition\na,1\nTotal,1\n", "line 3: this row may be a total"},
+		{"csv", "key,records\navg,1\nsum,1\nmax,1\n", "line 3: this row may be a total"},
+		{"csv", "key,partition,records\na,1,2\nb,2,2\nTotal,3,4\n", "line 4: this row may be a total"},
+		{"csv", "key,records\na,1\n\nkey,partition,records\nc,0,3\n", "line 4: the row has 3 fields"},
 		{"xml", "", "choose from console, csv,"},
 	} {
 		if _, err := read(t.Context(), tc[0], strings.NewReader(tc[1])); err == nil || !strings.Contains(err.Error(), tc[2]) {

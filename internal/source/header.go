@@ -27,35 +27,36 @@ type header struct {
 	padded                                bool // the key's heading has spaces round it
 }
 
-// findHeader skips any title, up to the first row that is most like a header.
+// findHeader skips any title, up to the first row that has a key column. A
+// title may seem to have one too, so the row after it wins if it is more like a header.
 func (p *parser) findHeader(in *bufio.Reader) (header, error) {
 	head, err := in.Peek(bufferSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return header{}, err
 	}
-	var best struct {
-		separator           rune
-		headings            []string
-		likeness, line, end int
-	}
-	number, end := 0, 0
+	var (
+		separator       rune
+		headings        []string
+		number, at, end int
+	)
 	for line := range bytes.Lines(head) {
-		if number, end = number+1, end+len(line); number > maxTitleLines {
-			break
-		}
-		for _, separator := range ",;\t|" {
-			cells := csv.NewReader(bytes.NewReader(line))
-			cells.Comma = separator
-			if headings, _ := cells.Read(); likeness(headings) > best.likeness {
-				best.separator, best.headings, best.likeness, best.line, best.end = separator, headings, likeness(headings), number, end
+		number, at = number+1, at+len(line)
+		for _, comma := range ",;\t|" {
+			reader := csv.NewReader(bytes.NewReader(line))
+			reader.Comma = comma
+			if cells, _ := reader.Read(); likeness(cells) > likeness(headings) {
+				separator, headings, p.line, end = comma, cells, number, at
 			}
 		}
+		if number == maxTitleLines || headings != nil && p.line < number && len(bytes.Trim(line, ",;\t| \r\n")) > 0 {
+			break
+		}
 	}
-	if p.line = best.line; best.headings == nil {
+	if headings == nil {
 		return header{}, errors.New(`no header has a "key" column; for a key on each line, give --format lines`)
 	}
-	_, _ = in.Discard(best.end) // it is buffered
-	return p.newHeader(best.separator, best.headings)
+	_, _ = in.Discard(end) // it is buffered
+	return p.newHeader(separator, headings)
 }
 
 // likeness is 0 without a key column, and grows with each other known column.
@@ -64,12 +65,14 @@ func likeness(headings []string) (score int) {
 	if !slices.ContainsFunc(headings, func(h string) bool { return columnOf(h) == "key" }) {
 		return 0
 	}
-	columns := map[string]bool{"": true}
+	seen := map[string]bool{"": true}
 	for _, h := range headings {
-		if column := columnOf(h); !columns[column] {
-			if columns[column], score = true, score+2; h == strings.TrimSpace(h) {
-				score++
-			}
+		switch column := columnOf(h); {
+		case seen[column]:
+		case h == strings.TrimSpace(h):
+			seen[column], score = true, score+3
+		default:
+			seen[column], score = true, score+2
 		}
 	}
 	return score

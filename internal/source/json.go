@@ -3,7 +3,6 @@ package source
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,17 +14,19 @@ import (
 // It does not use encoding/json, which would replace the bytes of binary keys.
 func (p *parser) json(in *bufio.Reader) error {
 	var row jsonRow
+	openArrays := 0
 	p.line = 1
 	objects := bufio.NewScanner(in)
 	objects.Buffer(make([]byte, bufferSize), maxDumpLine)
 	objects.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		rest := bytes.TrimLeft(data, " \t\r\n,[]") // an array of objects reads the same
+		gap := len(data) - len(rest)
+		openArrays += bytes.Count(data[:gap], []byte("[")) - bytes.Count(data[:gap], []byte("]"))
 		if len(data) == 0 {
 			return 0, nil, nil
 		} else if len(rest) == 0 {
 			return len(data), data, nil
 		}
-		gap := len(data) - len(rest)
 		if rest[0] == '%' && bytes.IndexByte(rest, '\n') >= 0 { // kcat's remarks
 			return gap + bytes.IndexByte(rest, '\n'), data[:gap], nil
 		}
@@ -46,14 +47,10 @@ func (p *parser) json(in *bufio.Reader) error {
 		}
 		return gap + length, data[:gap+length], nil
 	})
-	var first, last byte
 	for objects.Scan() {
 		p.line += bytes.Count(objects.Bytes(), []byte("\n"))
-		if text := bytes.TrimSpace(objects.Bytes()); len(text) > 0 {
-			first, last = cmp.Or(first, text[0]), text[len(text)-1]
-		}
 	}
-	if objects.Err() == nil && first == '[' && last != ']' {
+	if objects.Err() == nil && openArrays > 0 {
 		return errors.New("the array is not closed, so the file was cut short")
 	}
 	return overLong(objects.Err(), maxDumpLine)
@@ -107,7 +104,9 @@ func (r *jsonRow) read(data []byte) (int, error) {
 		case "ts", "timestamp":
 			r.Timestamp, err = timestampNumber(r.raw())
 		case "topic":
-			r.topic = bytes.Trim(r.raw(), `"`)
+			if name := r.raw(); name[0] == '"' {
+				r.topic = bytes.Trim(name, `"`)
+			}
 		case "tstype":
 			byKcat, err = true, d.Skip()
 		case "offset":

@@ -59,7 +59,7 @@ func (p *parser) table(in *bufio.Reader) error {
 		case len(row) < h.width || strings.Join(row[h.width:], "") != "":
 			return fmt.Errorf("the row has %d fields, and the header %d", len(row), h.width)
 		}
-		if sums.isTotal(row) {
+		if sums.skip(row, p.line) {
 			continue
 		}
 		if key = append(key[:0], row[h.key]...); slices.Contains(nullSpellings, row[h.key]) {
@@ -69,7 +69,10 @@ func (p *parser) table(in *bufio.Reader) error {
 			key = key[:0]
 		}
 		r, err := h.record(key, row)
-		if err = cmp.Or(err, sums.add(row, &r, p.line)); err == nil && h.topic >= 0 {
+		if line := sums.add(row, &r, p.line); line > 0 {
+			p.line, err = line, errMayBeTotal
+		}
+		if err == nil && h.topic >= 0 {
 			err = p.checkTopic([]byte(row[h.topic]))
 		}
 		if err == nil {
