@@ -78,6 +78,7 @@ It exits 1, before writing them, if some keys' order cannot be kept or decided.`
 		if config.AnyOrder = *anyOrder; options.Rate < 0 || options.Lease < 100*time.Millisecond {
 			return errors.New("--rate must not be negative, and --lease must be at least 100ms")
 		}
+		options.Reordering = func(conflicts []migrate.Conflict) error { return report.Reordering(cmd.ErrOrStderr(), conflicts) }
 		copied, err := migrate.Copy(cmd.Context(), config, options)
 		if done(); err != nil {
 			return err

@@ -37,7 +37,6 @@ func (v *verifier) blameFalling(t *trace, last int64) {
 func (v *verifier) compareHistories(bucket uint8) error {
 	type pair struct {
 		original, copied history
-		next             int64 // past its latest copy's offset in the source
 		example          trace // its first copy, or else its first original
 	}
 	var pairs []pair
@@ -52,6 +51,7 @@ func (v *verifier) compareHistories(bucket uint8) error {
 	}
 
 	orders, named := map[uint64]order{}, map[uint64]bool{}
+	outlived := map[strand]int64{} // the last offset of those that the source no longer has
 	err := v.copies.Each(bucket, func(t *trace) {
 		if t.isKeyed && !v.AnyOrder {
 			o := orders[t.key]
@@ -61,19 +61,24 @@ func (v *verifier) compareHistories(bucket uint8) error {
 			}
 			orders[t.key] = o
 		}
-		p := find(t)
 		if !v.outlived(t) {
-			p.copied.add(t)
-		} else if v.result.Expired++; p.next > t.offset {
-			v.blameFalling(t, p.next-1)
+			find(t).copied.add(t)
+			return
 		}
-		p.next = t.offset + 1
+		v.result.Expired++
+		s := strand{t.key, t.partition}
+		if _, overtaken := index[s]; overtaken {
+			v.blameCopy(Reordered, t)
+		} else if last, known := outlived[s]; known && t.offset <= last {
+			v.blameFalling(t, last)
+		}
+		outlived[s] = t.offset
 	})
 	err = cmp.Or(err, v.originals.Each(bucket, func(t *trace) {
 		switch p := find(t); {
 		case v.uncopied(t):
 			v.result.Uncopied++
-		case v.expired(t):
+		case v.excuse(t):
 			v.result.Expired++
 		default:
 			p.original.add(t)
@@ -118,19 +123,23 @@ func (v *verifier) compareLatest(bucket uint8) error {
 		}),
 	)
 
+	// Among records whose order is open, the copy's choice stands until a newer one comes.
+	passedOver := func(t *trace) bool {
+		copied, isCopied := copies[t.key]
+		chosen, inSource := lasts[strand{t.key, copied.partition}]
+		open := isCopied && inSource && (v.AnyOrder || !t.isKeyed)
+		return open && t.partition != chosen.partition && (!v.uncopied(t) || t.timestamp <= chosen.timestamp)
+	}
+	// Any other tie is not decided, so it goes against the copy.
+	beats := func(t, best *trace) bool {
+		return t.timestamp > best.timestamp || t.timestamp == best.timestamp && best.digest == copies[t.key].digest
+	}
 	newest := map[uint64]trace{}
 	for s, t := range lasts {
 		if offset, isCopied := reached[s]; !v.targetHasGaps && (!isCopied || offset < t.offset) {
 			v.blameOriginal(Dropped, &t)
 		}
-		copied, isCopied := copies[t.key]
-		// Among records whose order is open, the copy's choice stands until a newer one comes.
-		if chosen, ok := lasts[strand{t.key, copied.partition}]; ok && isCopied && (v.AnyOrder || !t.isKeyed) &&
-			t.partition != chosen.partition && (!v.uncopied(&t) || t.timestamp <= chosen.timestamp) {
-			continue
-		}
-		// Otherwise a tie is not decided, so it goes against the copy.
-		if best, known := newest[t.key]; !known || t.timestamp > best.timestamp || t.timestamp == best.timestamp && best.digest == copied.digest {
+		if best, known := newest[t.key]; !passedOver(&t) && (!known || beats(&t, &best)) {
 			newest[t.key] = t
 		}
 	}
@@ -144,7 +153,7 @@ func (v *verifier) compareLatest(bucket uint8) error {
 			// The source has dropped the newer record since, and kept one that it had missed.
 		case v.uncopied(&want):
 			v.result.Uncopied++
-		case !isCopied && v.expired(&want):
+		case !isCopied && v.excuse(&want):
 			v.result.Expired++
 		default:
 			v.blameOriginal(Stale, &want)

@@ -25,12 +25,14 @@ func byKey(a, b wait) int { return cmp.Or(cmp.Compare(a.key, b.key), a.older.com
 // noteConflicts adds the keys of the broken waits to the result.
 func (c *copier) noteConflicts(ctx context.Context, l leg, broken *spill.Sorter[wait]) error {
 	var lastKey uint64
+	before := len(c.result.Examples)
 	unnamed := map[origin]int{} // only fingerprints were kept
 	err := broken.Each(func(w *wait) error {
 		if w.key == lastKey {
 			return nil
 		}
-		if lastKey, c.result.Conflicts = w.key, c.result.Conflicts+1; c.result.Conflicts <= maxNamed {
+		lastKey = w.key
+		if c.result.Conflicts++; c.result.Conflicts <= maxNamed {
 			unnamed[w.older] = len(c.result.Examples)
 			c.result.Examples = append(c.result.Examples, Conflict{nil, w.older.partition, w.newer.partition, w.older.offset, w.gap})
 		}
@@ -39,10 +41,14 @@ func (c *copier) noteConflicts(ctx context.Context, l leg, broken *spill.Sorter[
 	if err != nil || len(unnamed) == 0 {
 		return err
 	}
-	return c.read(ctx, "naming keys", c.source, l.cursors(), func(r *topic.Record) error {
+	err = c.read(ctx, "naming keys", c.source, l.cursors(), func(r *topic.Record) error {
 		if i, wanted := unnamed[origin{r.Partition, r.Offset}]; wanted {
 			c.result.Examples[i].Key = append([]byte{}, r.Key...)
 		}
 		return nil
 	})
+	if err == nil && c.AnyOrder && !c.DryRun && c.Reordering != nil {
+		err = c.Reordering(c.result.Examples[before:])
+	}
+	return err
 }

@@ -14,6 +14,10 @@ type CopyOptions struct {
 	DryRun bool
 	Rate   int           // records a second, or 0
 	Lease  time.Duration // how long this copy may be silent before another takes over
+
+	// Reordering is told of conflicts before AnyOrder writes them, since a run
+	// that resumes after a crash cannot know of them.
+	Reordering func([]Conflict) error
 }
 
 // Copied is what a run did, or in a dry run would do.
@@ -181,7 +185,8 @@ func (c *copier) copy(ctx context.Context, l leg) error {
 	var order schedule
 	defer order.waits.Close()
 	l, s, err := c.prepare(ctx, l)
-	if c.result.SplitKeys += s.splitKeys; err == nil && s.split != nil {
+	if err == nil && s.split != nil {
+		c.result.SplitKeys += s.splitKeys
 		err = c.plan(ctx, l, s, &order)
 	}
 	if c.result.Stopped = c.result.Conflicts > 0 && !c.AnyOrder; err != nil || c.result.Stopped {

@@ -148,14 +148,11 @@ func (c *copier) send(ctx context.Context, r *round, from position, announced bo
 
 	// As many records from another writer pass for a batch: after a retry, or at
 	// the offset for which an earlier copy may still have one on its way.
-	var doubtful []*topic.Cursor
+	doubtful := position{to.Source, slices.Clone(from.Target)}
 	for _, w := range writes {
-		if retried || !c.proven[w.Partition] {
-			doubtful, c.proven[w.Partition] = append(doubtful, &topic.Cursor{Partition: w.Partition, Next: w.Offset, End: to.Target[w.Partition]}), true
+		if p := w.Partition; retried || !c.proven[p] {
+			doubtful.Target[p], c.proven[p] = to.Target[p], true
 		}
 	}
-	if err := c.checkRound(ctx, doubtful, from.Source, to.Source); !errors.Is(err, topic.ErrDeleted) { // retention can be that quick with old timestamps
-		return to, err
-	}
-	return to, nil
+	return to, c.checkRound(ctx, from, doubtful)
 }

@@ -53,7 +53,8 @@ func (s *schedule) walk(cursors []*topic.Cursor, release func(partition int, end
 		w.released[p] = c.Next
 	}
 	// Partitions go forward in step, so that one fetch serves many.
-	for laps := min(topic.Span(cursors)/int64(len(cursors))/256+1, 4096); laps > 0; laps-- {
+	const lapOffsets, maxLaps = 256, 4096
+	for laps := min(topic.Span(cursors)/int64(len(cursors))/lapOffsets+1, maxLaps); laps > 0; laps-- {
 		for p := 0; p < len(cursors) && err == nil; p++ {
 			err = w.reach(origin{p, w.released[p] + (cursors[p].End-w.released[p])/laps - 1})
 		}
@@ -83,7 +84,8 @@ func (w *walker) reach(goal origin) (err error) {
 		case w.released[p] > goal.offset:
 			w.keep(len(w.goals) - 1)
 		case w.released[p] < end:
-			w.released[p], err = end, w.release(p, end)
+			w.released[p] = end
+			err = w.release(p, end)
 		case w.released[next.older.partition] > next.older.offset:
 			err = w.waits[p].Advance()
 		case !w.waiting[next.older.partition]:
@@ -107,10 +109,14 @@ func (w *walker) keep(n int) {
 
 // breakCircle gives up the wait that reaches furthest ahead, of those from a
 // goal on. A wrong clock then spoils its own key, not those held up behind it.
+// A tie goes before any: its order was only a choice.
 func (w *walker) breakCircle(from int) error {
 	distance := func(i int) int64 {
-		older := w.waits[w.goals[i].partition].Head.older
-		return older.offset - w.released[older.partition]
+		next := w.waits[w.goals[i].partition].Head
+		if next.gap == 0 {
+			return math.MaxInt64
+		}
+		return next.older.offset - w.released[next.older.partition]
 	}
 	furthest := from
 	for i := from; i < len(w.goals); i++ {

@@ -80,13 +80,13 @@ func (m *migration) resumable(ctx context.Context, c *checkpoint) (*checkpoint, 
 	if err := m.checkNoneLost(bounds.End, c.Done.Target); err != nil {
 		return nil, nil, err
 	}
-	round, from := cmp.Or(c.Round, &c.Done), slices.Clone(c.Done.Target)
+	round := cmp.Or(c.Round, &c.Done)
 	for p, end := range bounds.End {
-		if from[p] = max(from[p], bounds.Start[p]); end > round.Target[p] {
+		if end > round.Target[p] {
 			return nil, nil, m.foreign(fmt.Errorf("partition %d ends at %d, not %d", p, end, round.Target[p]))
 		}
 	}
-	return c, bounds.End, m.checkRound(ctx, topic.Cursors(from, bounds.End), c.Done.Source, round.Source)
+	return c, bounds.End, m.checkRound(ctx, c.Done, position{round.Source, bounds.End})
 }
 
 func (m *migration) checkNoneLost(ends, copied []int64) error {
@@ -102,17 +102,31 @@ func (m *migration) foreign(why error) error {
 	return fmt.Errorf("topic %s holds records that this migration did not write: %w", m.Target, why)
 }
 
-// checkRound fails unless the target's records under the cursors are copies of
-// the source's from first to end.
-func (m *migration) checkRound(ctx context.Context, cursors []*topic.Cursor, first, end []int64) error {
-	first, end = padded(first, m.source.Partitions), padded(end, m.source.Partitions)
-	return m.target.Scan(ctx, cursors, func(records []topic.Record) error {
+// checkRound fails unless what the target holds between two positions are
+// copies of what the source holds between them.
+func (m *migration) checkRound(ctx context.Context, from, to position) (err error) {
+	first, end := padded(from.Source, m.source.Partitions), padded(to.Source, m.source.Partitions)
+	check := func(records []topic.Record) error {
 		for i := range records {
 			r := &records[i]
-			if from, ours := m.originOf(r); !ours || from.offset < first[from.partition] || from.offset >= end[from.partition] {
+			if o, ours := m.originOf(r); !ours || o.offset < first[o.partition] || o.offset >= end[o.partition] {
 				return m.foreign(fmt.Errorf("partition %d, offset %d", r.Partition, r.Offset))
 			}
 		}
 		return nil
-	})
+	}
+	// Retention takes old timestamps at once, even while they are read.
+	for cursors, tries := topic.Cursors(from.Target, to.Target), 0; tries < 5; tries++ {
+		if err = m.target.Scan(ctx, cursors, check); !errors.Is(err, topic.ErrDeleted) {
+			break
+		}
+		bounds, err := m.target.Bounds(ctx)
+		if err != nil {
+			return err
+		}
+		for p, c := range cursors {
+			c.Next = max(from.Target[p], bounds.Start[p])
+		}
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package migrate
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/keyplace/keyplace/internal/keytable"
@@ -69,6 +70,7 @@ type verifier struct {
 	copiedEnd         []int64          // by source partition, past the last offset that the target has
 	expiredBefore     int64            // the target's retention removes older timestamps
 	firstKept         map[[2]int]int64 // by source and target partition, the first offset that it has left
+	excuses           []int64          // by target partition, how many more records retention can have removed
 	targetHasGaps     bool
 }
 
@@ -161,7 +163,11 @@ func (v *verifier) readTarget(ctx context.Context) (err error) {
 			stamp{r.Timestamp, digest(r, true), from.partition}, f.Rank(), from.offset, r.Offset, int32(r.Partition), r.Value == nil, keyed,
 		})
 	})
-	v.targetHasGaps = v.result.TargetRecords < topic.Span(topic.Cursors(make([]int64, len(cursors)), v.to.Stable))
+	var written int64
+	for _, end := range v.to.Stable {
+		written += end
+	}
+	v.targetHasGaps, v.excuses = v.result.TargetRecords < written, slices.Clone(v.to.Start)
 	return err
 }
 
@@ -188,14 +194,18 @@ func (v *verifier) outlived(copied *trace) bool {
 	return v.source.Expires() && copied.offset < v.from.Start[copied.partition]
 }
 
-// expired reports an original whose copy the target's retention may have
+// excuse reports an original whose copy the target's retention may have
 // removed, which takes only from the start of a partition.
-func (v *verifier) expired(original *trace) bool {
-	if v.to.Start[original.copyPartition] == 0 || original.timestamp >= v.expiredBefore {
+func (v *verifier) excuse(original *trace) bool {
+	p := int(original.copyPartition)
+	if v.excuses[p] == 0 || original.timestamp >= v.expiredBefore {
 		return false
 	}
-	first, kept := v.firstKept[[2]int{original.partition, int(original.copyPartition)}]
-	return !kept || original.offset < first
+	if first, kept := v.firstKept[[2]int{original.partition, p}]; kept && original.offset >= first {
+		return false
+	}
+	v.excuses[p]--
+	return true
 }
 
 func (v *verifier) uncopied(original *trace) bool {

@@ -38,6 +38,14 @@ func TestRetentionExcusesNoGapInTheMiddle(t *testing.T) {
 	r.wantFault(Dropped)
 }
 
+func TestRetentionExcusesNoMoreThanItRemoved(t *testing.T) {
+	r := newRig(t, 1)
+	r.put("a", "0:a@-999999 0:b@-888888 0:c@0")
+	r.tamper(without("-888888"))
+	kafkatest.Check(t, r.Fake.DeleteRecords("c", 0, 1))
+	r.wantFault(Dropped)
+}
+
 func TestRetentionExcusesNoOldValueAtTheEnd(t *testing.T) {
 	r := newRig(t, 1)
 	r.put("a", "0:k@1 0:k@2")

@@ -105,12 +105,14 @@ type timeline struct {
 func (t *timeline) conflictAt(s *step) (w wait, conflict bool) {
 	other, inOrder := t.order.admit(s.stamp)
 	switch {
-	case !s.copied:
-		return between(s, &step{stamp: other}), !inOrder
-	case t.runs > 0 && t.oldest.partition != s.partition:
+	case !s.copied && !inOrder:
+		return wait{key: s.key, newer: origin{partition: other.partition}, older: s.origin()}, true
+	case s.copied && t.runs > 0 && t.oldest.partition != s.partition:
 		return between(&t.oldest, s), true
+	case s.copied && t.runs > 1:
+		return between(&t.second, s), true
 	}
-	return between(&t.second, s), t.runs > 1
+	return wait{}, false
 }
 
 func (t *timeline) extend(s *step, keep func(wait) error) (err error) {

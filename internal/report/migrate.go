@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -68,6 +69,16 @@ func Copied(w io.Writer, m migrate.Config, c migrate.Copied, json bool) error {
 		p.line("Their last record in the target may not be their newest: write each key's right value again.")
 	}
 	return p.flush(w)
+}
+
+// Reordering writes each key that is about to be copied out of order.
+func Reordering(w io.Writer, conflicts []migrate.Conflict) error {
+	var text []byte
+	for _, c := range conflicts {
+		text = fmt.Appendf(text, "keyplace: copying out of order: %q\n", c.Key)
+	}
+	_, err := w.Write(text)
+	return err
 }
 
 // Verified writes what migrate verify found.
