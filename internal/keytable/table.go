@@ -89,21 +89,27 @@ func (t *Table[V]) Margin(count int64) int64 {
 	return max(3*t.Weight(), int64(1.96*math.Sqrt(float64(count)*float64(t.skip))))
 }
 
-// WarmSize is a good number of fingerprints for one call to Warm.
+// WarmSize is the most fingerprints that one call to Warm takes.
 const WarmSize = 128
 
 // Warm loads the keys' slots and their neighbours into the cache, all at once,
 // which is several times quicker than waiting for each in Add.
 func (t *Table[V]) Warm(prints []Fingerprint) {
-	var loaded uint64
-	for _, f := range prints {
+	perLine := 64 / int(unsafe.Sizeof(entry[V]{}))
+	var words [WarmSize][2]*uint64
+	for i, f := range prints {
 		if f.sum&t.skip != 0 {
-			loaded += t.hot.ballot(f.sum)[0].sum
+			ballot := t.hot.ballot(f.sum)
+			words[i][0], words[i][1] = &ballot[0].sum, &ballot[3].sum
 			continue
 		}
 		slots := t.shards[f.shard].slots
 		at := home(f.sum, len(slots))
-		loaded += slots[at].sum + uint64(slots[min(at+2, len(slots)-1)].records)
+		words[i][0], words[i][1] = &slots[at].sum, &slots[min(at+perLine, len(slots)-1)].sum
+	}
+	var loaded uint64
+	for _, pair := range words[:len(prints)] { // in a loop of their own, more loads are in flight
+		loaded += *pair[0] + *pair[1]
 	}
 	t.warmed = loaded // so that the loads are not optimised away
 }
