@@ -49,6 +49,14 @@ func (b *batch) add(r *Record) {
 	b.keys = append(b.keys, r.Key...)
 }
 
+// reset takes the memory back from the core that counted it in one sweep, which
+// is quicker than a row at a time.
+func (b *batch) reset() {
+	clear(b.rows)
+	clear(b.keys)
+	b.rows, b.keys = b.rows[:0], b.keys[:0]
+}
+
 func (b *batch) full() bool { return len(b.rows) == batchRows || len(b.keys) > batchKeyBytes }
 
 func (b *batch) key(r *row) []byte {

@@ -110,12 +110,13 @@ func (p *Planner) dispatch() {
 		if err == nil {
 			err = p.counter.count(b)
 		}
-		b.rows, b.keys, b.err = b.rows[:0], b.keys[:0], err
+		b.err = err
 		p.free <- b
 		done <- err
 	}()
 	p.last, p.filling = done, <-p.free
 	p.err = p.filling.err
+	p.filling.reset()
 }
 
 // Results returns a Result for each of Config.To, for the records so far.
