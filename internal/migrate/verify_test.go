@@ -34,6 +34,7 @@ func TestRetentionExcusesNoGapInTheMiddle(t *testing.T) {
 	r := newRig(t, 1)
 	r.put("a", "0:a@-999999 0:b@0 0:c@-888888 0:d@1") // a and c are older than a week
 	r.tamper(without("-888888"))
+	kafkatest.Check(t, r.Fake.DeleteRecords("a", 0, 1)) // so that the count alone would excuse c
 	kafkatest.Check(t, r.Fake.DeleteRecords("c", 0, 1))
 	r.wantFault(Dropped)
 }
