@@ -6,20 +6,23 @@ SCALE ?= 1
 COUNT ?= 6
 BENCH ?= .
 
-.PHONY: test lint engines compat vectors bench dist release-check
+MODULES := . cmd/keyplace compat_test examples
 
-# Go only: no Java, no Docker.
+.PHONY: test lint engines compat vectors bench dist pin release-check
+
+# Go only: no Java, no Docker. The root module runs alone, on its oldest clients.
 test:
-	go test -race ./...
-	go test -run Alloc ./core ./internal/adaptertest
+	GOWORK=off go test -race ./...
+	go test -race ./cmd/keyplace/... ./examples/... ./compat_test/adapters
+	go test ./compat_test/clients
+	go test -run Alloc ./core ./compat_test/adapters
 	GOOS=linux GOARCH=386 go $(if $(filter linux/amd64,$(shell go env GOOS)/$(shell go env GOARCH)),test,vet) ./core
-	cd compat_test && go test ./clients github.com/keyplace/keyplace/internal/adaptertest
 
 lint:
-	go vet ./... && golangci-lint run
-	cd compat_test && go vet ./... && golangci-lint run
+	go vet work
+	golangci-lint run $(MODULES:%=./%/...)
 	$(MAKE) -C compat_test/reference lint
-	shellcheck .ci/run
+	shellcheck .ci/run .ci/pin
 	docker compose config --quiet 2>/dev/null || docker-compose config --quiet
 
 engines:
@@ -47,6 +50,9 @@ dist-%:
 		go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o build/dist/$*/ ./cmd/keyplace
 	cp -R README.md CHANGELOG.md docs build/dist/$*
 	cd build/dist/$* && $(if $(findstring windows,$*),zip -qr ../../../dist/keyplace_$(VERSION)_$*.zip,tar -czf ../../../dist/keyplace_$(VERSION)_$*.tar.gz) *
+
+pin:
+	.ci/pin
 
 release-check: dist
 	cd compat_test && go test -count=1 -v ./release

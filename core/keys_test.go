@@ -3,24 +3,17 @@ package core_test
 import (
 	"encoding/binary"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/keyplace/keyplace/core"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // -rapid.seed overrides it
-	m.Run()
-}
 
 // A sample is one value in its typed and wire forms.
 type sample struct {
@@ -34,12 +27,19 @@ func quoted(text string) string {
 	return string(encoded)
 }
 
-func drawScalar(t *rapid.T) sample {
-	when := time.UnixMicro(rapid.Int64Range(-6e16, 25e16).Draw(t, "micros")).In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "zone")))
-	n, f, s := rapid.Int64().Draw(t, "int"), rapid.Float64().Draw(t, "float"), rapid.String().Draw(t, "string")
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func drawScalar(random *rand.Rand) sample {
+	when := time.UnixMicro(random.Int64N(31e16) - 6e16).In(time.FixedZone("", 900*(random.IntN(105)-48)))
+	n := oneOf(random, int64(random.Uint64())>>random.IntN(64), int64(random.Uint64()), math.MinInt64, math.MaxInt64, 0)
+	f := random.NormFloat64() * math.Pow10(random.IntN(600)-300)
+	s := ""
+	for range random.IntN(12) {
+		s += oneOf(random, "a", "Z", " ", "\x00", "\n", `"`, `\`, "<", "é", "語", "\u2028", "😀")
+	}
 	bare := func(ddl string, v core.Value, text string) sample { return sample{ddl, v, text, text} }
 	text := func(ddl string, v core.Value, text string) sample { return sample{ddl, v, text, quoted(text)} }
-	return rapid.SampledFrom([]sample{
+	return oneOf(random,
 		bare("boolean", core.Bool(n > 0), fmt.Sprint(n > 0)),
 		bare("smallint", core.Int(int64(int16(n))), fmt.Sprint(int16(n))),
 		bare("bigint", core.Int(n), fmt.Sprint(n)),
@@ -49,21 +49,21 @@ func drawScalar(t *rapid.T) sample {
 		text("date", core.Date(when), when.Format(time.DateOnly)),
 		text("timestamp", core.Timestamp(when), when.Format(time.RFC3339Nano)),
 		text("timestamp_ntz", core.TimestampNTZ(when), when.Format("2006-01-02 15:04:05.999999")),
-	}).Draw(t, "sample")
+	)
 }
 
-func drawType(t *rapid.T, depth int) sample {
-	switch shape := rapid.IntRange(0, 3).Draw(t, "shape"); {
+func drawType(random *rand.Rand, depth int) sample {
+	switch shape := random.IntN(4); {
 	case shape == 1:
-		return sample{ddl: drawScalar(t).ddl, json: "null"}
+		return sample{ddl: drawScalar(random).ddl, json: "null"}
 	case shape == 2 && depth > 0:
-		e := drawType(t, depth-1)
+		e := drawType(random, depth-1)
 		return sample{ddl: "array<" + e.ddl + ">", value: core.Array(e.value, core.Null(), e.value), json: "[" + e.json + ",null, " + e.json + "]"}
 	case shape == 3 && depth > 0:
-		fields := drawColumns(t, depth-1, ":")
+		fields := drawColumns(random, depth-1, ":")
 		return sample{ddl: "struct<" + fields.ddl + ">", value: core.Struct(fields.values...), json: fields.json}
 	default:
-		return drawScalar(t)
+		return drawScalar(random)
 	}
 }
 
@@ -72,19 +72,24 @@ type row struct {
 	values    []core.Value
 }
 
-func drawColumns(t *rapid.T, depth int, afterName string) (r row) {
+func drawColumns(random *rand.Rand, depth int, afterName string) (r row) {
 	var ddl []string
 	members := []string{`"other":[{"a":1}]`}
-	for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"id", "ID", "date", "`a b`"}), 1, 3, rapid.ID).Draw(t, "names") {
-		s := drawType(t, depth)
+	for _, name := range shuffled(random, []string{"id", "ID", "date", "`a b`"})[:1+random.IntN(3)] {
+		s := drawType(random, depth)
 		ddl, r.values = append(ddl, name+afterName+s.ddl), append(r.values, s.value)
 		members = append(members, quoted(strings.Trim(name, "`"))+": "+s.json)
 	}
-	r.ddl, r.json = strings.Join(ddl, ","), "{"+strings.Join(rapid.Permutation(members).Draw(t, "order"), ",")+"}"
+	r.ddl, r.json = strings.Join(ddl, ","), "{"+strings.Join(shuffled(random, members), ",")+"}"
 	return r
 }
 
-func wantSameHash(t *rapid.T, notation string, key []byte, values ...core.Value) {
+func shuffled(random *rand.Rand, list []string) []string {
+	random.Shuffle(len(list), func(i, j int) { list[i], list[j] = list[j], list[i] })
+	return list
+}
+
+func wantSameHash(t *testing.T, notation string, key []byte, values ...core.Value) {
 	scheme := core.MustParse(notation)
 	typed, typedErr := scheme.HashValues(values...)
 	wire, wireErr := scheme.Hash(key)
@@ -94,25 +99,26 @@ func wantSameHash(t *rapid.T, notation string, key []byte, values ...core.Value)
 }
 
 func TestWireAndTypedFormsAgree(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		s := drawScalar(t)
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		s := drawScalar(random)
 		wantSameHash(t, "spark:"+s.ddl, []byte(s.text), s.value)
 
-		r := drawColumns(t, 2, " ")
+		r := drawColumns(random, 2, " ")
 		wantSameHash(t, "spark/json:"+r.ddl, []byte(r.json), r.values...)
 		wantSameHash(t, "spark/json:"+r.ddl, []byte(`{"payload":`+r.json+`,"schema":{}}`), r.values...)
 
 		wantSameHash(t, "spark/json:id int,payload string", []byte(`{"schema":{},"payload":{"id":1,"payload":"p"}}`), core.Int(1), core.String("p"))
 		wantSameHash(t, "spark/json:schema string,payload string", []byte(`{"schema":"s","payload":"p"}`), core.String("s"), core.String("p"))
 
-		bits := rapid.Uint64().Draw(t, "bits")
+		bits := random.Uint64()
 		key := binary.BigEndian.AppendUint64(nil, bits)
 		wantSameHash(t, "hive-bucket-v2/bigendian:smallint", key[6:], core.Int(int64(int16(bits))))
 		wantSameHash(t, "iceberg/bigendian:int", key[4:], core.Int(int64(int32(bits))))
 		wantSameHash(t, "spark-rdd/bigendian:bigint", key, core.Int(int64(bits)))
 		wantSameHash(t, "spark/bigendian:float", key[:4], core.Float(float64(math.Float32frombits(uint32(bits>>32)))))
 		wantSameHash(t, "hive-bucket-v1/bigendian:double", key, core.Float(math.Float64frombits(bits)))
-	})
+	}
 }
 
 func TestKeysThatDoNotDecode(t *testing.T) {

@@ -1,10 +1,9 @@
 package core_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/keyplace/keyplace/core"
 )
@@ -80,12 +79,13 @@ func TestParseNamesThePartAndTheChoices(t *testing.T) {
 }
 
 func TestNotationRoundTrips(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		notation := "spark/json:" + drawColumns(t, 2, " ").ddl + rapid.SampledFrom([]string{"", "@7"}).Draw(t, "count")
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		notation := "spark/json:" + drawColumns(random, 2, " ").ddl + oneOf(random, "", "@7")
 		if got, err := core.Parse(notation); got.String() != notation {
 			t.Fatalf("Parse(%q) = %q, %v", notation, got, err)
 		}
-	})
+	}
 }
 
 func FuzzParse(f *testing.F) {

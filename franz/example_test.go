@@ -1,11 +1,8 @@
 package franz_test
 
 import (
-	"context"
 	"fmt"
-	"log"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keyplace/keyplace/core"
@@ -13,20 +10,11 @@ import (
 )
 
 func ExampleNew() {
-	cluster := kfake.MustCluster(kfake.SeedTopics(4, "orders"))
-	defer cluster.Close()
+	partitioner := franz.New(core.MustParse("spark:bigint")) // for kgo.RecordPartitioner
 
-	client, err := kgo.NewClient(
-		kgo.SeedBrokers(cluster.ListenAddrs()...),
-		kgo.RecordPartitioner(franz.New(core.MustParse("spark:bigint"))),
-	)
-	if err != nil {
-		log.Panic(err)
-	}
-	defer client.Close()
-	record, err := client.ProduceSync(context.Background(), &kgo.Record{Topic: "orders", Key: []byte("3")}).First()
-	fmt.Println(record.Partition, err)
-	// Output: 3 <nil>
+	// This is what a client asks, for a topic of 4 partitions.
+	fmt.Println(partitioner.ForTopic("orders").Partition(&kgo.Record{Key: []byte("3")}, 4))
+	// Output: 3
 }
 
 func ExamplePartitioner_Check() {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/franz"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 // backlog has 10,000 records waiting in partition 0, and none in the others.
@@ -38,22 +37,5 @@ func TestKeylessRecordsAvoidABackedUpPartition(t *testing.T) {
 func TestRecordIsNotPlacedTwice(t *testing.T) {
 	if _, ok := franz.New(core.Java).ForTopic("t").(kgo.TopicPartitionerOnNewBatch); ok {
 		t.Error("with OnNewBatch, franz-go asks again for a record that opens a batch")
-	}
-}
-
-func TestCheckForeseesWhatATransactionWouldLeaveOut(t *testing.T) {
-	cluster := kafkatest.Fake(t)
-	cluster.Create("t", 4)
-	partitioner := franz.New(core.MustParse("spark:bigint"), core.OnError(func(string, []byte, error) {}))
-	client := cluster.Client(kgo.TransactionalID("x"), kgo.RecordPartitioner(partitioner))
-	good, bad := &kgo.Record{Topic: "t", Key: []byte("1")}, &kgo.Record{Topic: "t", Key: []byte("one")}
-	if partitioner.Check(good) != nil || partitioner.Check(good, bad) == nil {
-		t.Error("Check does not tell the good record from the bad")
-	}
-	kafkatest.Check(t, client.BeginTransaction())
-	refusal := client.ProduceSync(t.Context(), good, bad).FirstErr()
-	kafkatest.Check(t, client.EndTransaction(t.Context(), kgo.TryCommit))
-	if got := cluster.Read("t", kgo.FetchIsolationLevel(kgo.ReadCommitted())); refusal == nil || len(got) != 1 {
-		t.Errorf("the transaction committed %d records, with error %v", len(got), refusal)
 	}
 }

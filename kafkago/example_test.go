@@ -1,33 +1,24 @@
 package kafkago_test
 
 import (
-	"context"
 	"fmt"
 	"log"
 
 	"github.com/segmentio/kafka-go"
-	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/kafkago"
 )
 
 func ExampleAttach() {
-	cluster := kfake.MustCluster(kfake.SeedTopics(16, "orders"))
-	defer cluster.Close()
-
-	writer := &kafka.Writer{
-		Addr: kafka.TCP(cluster.ListenAddrs()...), Topic: "orders", BatchSize: 1, RequiredAcks: kafka.RequireAll,
-		Completion: func(messages []kafka.Message, err error) { fmt.Println(messages[0].Partition, err) },
-	}
-	defer writer.Close()
+	writer := &kafka.Writer{Addr: kafka.TCP("localhost:9092"), Topic: "orders", RequiredAcks: kafka.RequireAll}
 	if _, err := kafkago.Attach(writer, core.Java); err != nil {
 		log.Panic(err)
 	}
-	if err := writer.WriteMessages(context.Background(), kafka.Message{Key: []byte("12413413")}); err != nil {
-		log.Panic(err)
-	}
-	// Output: 6 <nil>
+
+	// This is what the writer asks, for a topic of 4 partitions.
+	fmt.Println(writer.Balancer.Balance(kafka.Message{Key: []byte("12413413")}, 0, 1, 2, 3))
+	// Output: 2
 }
 
 func ExampleNew() {

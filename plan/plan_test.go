@@ -101,7 +101,8 @@ func TestAgainstBruteForce(t *testing.T) {
 			return nil
 		}}
 		if seed%2 == 0 {
-			config.From = new(scheme())
+			from := scheme()
+			config.From = &from
 		}
 		wantMoves := map[string]int{}
 		for i, got := range run(t, config, records, 1+random.IntN(1000)) {
@@ -132,7 +133,8 @@ func TestPastTheBudget(t *testing.T) {
 			records = append(records, plan.Record{Key: fmt.Append(nil, "hot", i%200/20), Bytes: plan.Unknown})
 		}
 	}
-	config := plan.Config{From: new(core.Java.At(12)), To: []core.Scheme{core.Java.At(24)}}
+	from := core.Java.At(12)
+	config := plan.Config{From: &from, To: []core.Scheme{core.Java.At(24)}}
 	exact := run(t, config, records, 4096)[0]
 	config.Memory = 1 << 20
 	got := run(t, config, records, 4096)[0]
@@ -172,7 +174,8 @@ func TestLimitOfFlows(t *testing.T) {
 }
 
 func Example() {
-	planner, err := plan.New(plan.Config{From: new(core.MustParse("spark:int@4")), To: []core.Scheme{core.MustParse("spark:bigint@4")}})
+	from := core.MustParse("spark:int@4")
+	planner, err := plan.New(plan.Config{From: &from, To: []core.Scheme{core.MustParse("spark:bigint@4")}})
 	if err != nil {
 		log.Panic(err)
 	}

@@ -2,29 +2,19 @@ package kpsarama_test
 
 import (
 	"fmt"
-	"log"
 
 	"github.com/IBM/sarama"
-	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/keyplace/keyplace/core"
 	kpsarama "github.com/keyplace/keyplace/sarama"
 )
 
 func ExampleNew() {
-	cluster := kfake.MustCluster(kfake.SeedTopics(16, "orders"))
-	defer cluster.Close()
-
 	config := sarama.NewConfig()
-	config.Producer.Return.Successes = true
 	config.Producer.Partitioner = kpsarama.New(core.Java)
 
-	producer, err := sarama.NewSyncProducer(cluster.ListenAddrs(), config)
-	if err != nil {
-		log.Panic(err)
-	}
-	defer producer.Close()
-	partition, _, err := producer.SendMessage(&sarama.ProducerMessage{Topic: "orders", Key: sarama.StringEncoder("12413413")})
-	fmt.Println(partition, err)
+	// This is what a producer asks, for a topic of 16 partitions.
+	message := &sarama.ProducerMessage{Topic: "orders", Key: sarama.StringEncoder("12413413")}
+	fmt.Println(config.Producer.Partitioner("orders").Partition(message, 16))
 	// Output: 6 <nil>
 }

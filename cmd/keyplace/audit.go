@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keyplace/keyplace/internal/audit"
-	"github.com/keyplace/keyplace/internal/report"
-	"github.com/keyplace/keyplace/internal/source"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 )
 
 func newAudit() *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/connect"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/connect"
 )
 
 // parsed is a flag that its function reads, each time that it is given.

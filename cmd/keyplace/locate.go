@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/report"
-	"github.com/keyplace/keyplace/internal/source"
 )
 
 func newLocate() *cobra.Command {

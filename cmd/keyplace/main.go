@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keyplace/keyplace/internal/report"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
 )
 
 // version is set by `make dist`; other builds report their module's.

@@ -20,8 +20,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 func TestMain(m *testing.M) {

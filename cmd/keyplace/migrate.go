@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/connect"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/connect"
-	"github.com/keyplace/keyplace/internal/migrate"
-	"github.com/keyplace/keyplace/internal/report"
 )
 
 const migrationExample = "-b localhost:9092 -t orders --to-topic orders-v2 --to java@24"

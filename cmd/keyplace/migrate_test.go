@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/keyplace/keyplace/internal/kafkatest"
-	"github.com/keyplace/keyplace/internal/migratetest"
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+	"github.com/keyplace/keyplace/cmd/keyplace/migratetest"
 )
 
 func TestMigrationTrials(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/keyplace/keyplace/internal/connect"
-	"github.com/keyplace/keyplace/internal/report"
-	"github.com/keyplace/keyplace/internal/source"
-	"github.com/keyplace/keyplace/internal/topic"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/connect"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 )
 
 // sourceFlags choose a file or topics to read.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 var scale = flag.Int("scale", 1, "multiply the commands' inputs")

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 // keyFile writes rows of UUID keys, a quarter of them distinct.

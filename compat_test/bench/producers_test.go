@@ -9,10 +9,10 @@ import (
 	"github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/franz"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 	"github.com/keyplace/keyplace/kafkago"
 	kpsarama "github.com/keyplace/keyplace/sarama"
 )

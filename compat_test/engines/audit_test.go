@@ -9,8 +9,8 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 type finding struct {

@@ -14,9 +14,10 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+	"github.com/keyplace/keyplace/compat_test/adapters"
 	"github.com/keyplace/keyplace/compat_test/harness"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 	"github.com/keyplace/keyplace/internal/vectors"
 )
 
@@ -57,7 +58,7 @@ func kcatWriter(mode string) writer {
 	}
 }
 
-func send(t *testing.T, producer kafkatest.Producer, topic string, keys [][]byte, value string) {
+func send(t *testing.T, producer adapters.Producer, topic string, keys [][]byte, value string) {
 	t.Helper()
 	records := make([]*kgo.Record, len(keys))
 	for i, key := range keys {
@@ -71,9 +72,9 @@ func send(t *testing.T, producer kafkatest.Producer, topic string, keys [][]byte
 func sameAsWriter(t *testing.T, scheme string, client writer, keys [][]byte, counts ...int) {
 	c := harness.Cluster(t)
 	topic := harness.Topic(t, c, counts[0])
-	producers := map[string]kafkatest.Producer{}
-	for name, open := range kafkatest.Clients {
-		producers[name] = open(c, core.MustParse(scheme))
+	producers := map[string]adapters.Producer{}
+	for name, open := range adapters.Clients {
+		producers[name] = open(t, c, core.MustParse(scheme))
 	}
 	for i, n := range counts {
 		if i > 0 {
@@ -138,12 +139,12 @@ func TestStreamsJoinNeedsTheJavaScheme(t *testing.T) {
 	c, keys := harness.Cluster(t), byteKeys(1000)
 	left := harness.Topic(t, c, 6)
 	javaWriter(t, c, left, keys, 1)
-	join := func(producer kafkatest.Producer) int {
+	join := func(producer adapters.Producer) int {
 		right := harness.Topic(t, c, 6)
 		send(t, producer, right, keys, "right")
 		return harness.Call[int](t, harness.Kafka, "join", harness.Args{"brokers": c.Address(), "left": left, "right": right, "records": 2 * len(keys)})
 	}
-	aligned, byDefault := join(kafkatest.Clients["sarama"](c, core.Java)), join(c.Sarama(sarama.NewConfig().Producer.Partitioner))
+	aligned, byDefault := join(adapters.Clients["sarama"](t, c, core.Java)), join(adapters.Sarama(t, c, sarama.NewConfig().Producer.Partitioner))
 	t.Logf("of %d keys, %d joined under java and %d under sarama's default", len(keys), aligned, byDefault)
 	if aligned != len(keys) || byDefault > len(keys)/4 {
 		t.Error("want all of them under java, and about one in six under the default")

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+	"github.com/keyplace/keyplace/cmd/keyplace/migratetest"
 	"github.com/keyplace/keyplace/compat_test/harness"
-	"github.com/keyplace/keyplace/internal/kafkatest"
-	"github.com/keyplace/keyplace/internal/migratetest"
 )
 
 func TestMigrationTrials(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 // makeStores has keytool and openssl write one identity in every format. It is

@@ -14,9 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+	"github.com/keyplace/keyplace/compat_test/adapters"
 	"github.com/keyplace/keyplace/compat_test/harness"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 	"github.com/keyplace/keyplace/internal/vectors"
 )
 
@@ -217,8 +218,8 @@ func TestSparkFindsEveryRowInItsOwnPartition(t *testing.T) {
 		})},
 	} {
 		topic, keys := harness.Topic(t, c, 12), slices.Concat(tc.keys, [][]byte{nil})
-		for name, open := range kafkatest.Clients {
-			send(t, open(c, core.MustParse(scheme)), topic, keys, name)
+		for name, open := range adapters.Clients {
+			send(t, open(t, c, core.MustParse(scheme)), topic, keys, name)
 		}
 		s.readTopic(t, c, topic)
 		got := s.query(t, "SELECT count(*), count_if(pmod(hash(%s), 12) = partition) FROM topic", tc.columns)[0]
@@ -252,7 +253,7 @@ func TestAlignmentSavesFilesButNoShuffle(t *testing.T) {
 	s, c := spark{harness.Spark4}, harness.Cluster(t)
 	for scheme, want := range map[string]int{"spark:bigint": 8, "java": 64} {
 		topic, table := harness.Topic(t, c, 8), fmt.Sprint("files_", want)
-		send(t, kafkatest.Clients["franz-go"](c, core.MustParse(scheme)), topic, numberKeys(5000, decimalText), "v")
+		send(t, adapters.Clients["franz-go"](t, c, core.MustParse(scheme)), topic, numberKeys(5000, decimalText), "v")
 		harness.Call[string](t, s.Program, "recipe", harness.Args{"brokers": c.Address(), "topic": topic, "table": table})
 		s.query(t, "REFRESH TABLE %s", table)
 		if got := s.query(t, "SELECT count(*), count(DISTINCT file) FROM (SELECT input_file_name() AS file FROM %s)", table)[0]; got[0] != 5000 || got[1] != want {

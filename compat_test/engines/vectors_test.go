@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 	"github.com/keyplace/keyplace/internal/vectors"
 )
 

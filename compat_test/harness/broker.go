@@ -16,7 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/keyplace/keyplace/internal/kafkatest"
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 )
 
 var stopShared = func() {}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/keyplace/keyplace/internal/kafkatest"
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 )
 
 var built = sync.OnceValues(func() (string, error) {

@@ -6,12 +6,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
-	"github.com/keyplace/keyplace/internal/kafkatest"
 )
 
 const module = "github.com/keyplace/keyplace"
@@ -20,7 +22,7 @@ const module = "github.com/keyplace/keyplace"
 func run(t *testing.T, dir string, words ...string) string {
 	t.Helper()
 	command := exec.Command(words[0], words[1:]...)
-	command.Dir, command.Env = dir, append(os.Environ(), "GOBIN="+dir, "GOPRIVATE="+module,
+	command.Dir, command.Env = dir, append(os.Environ(), "GOBIN="+dir, "GOWORK=off", "GOPRIVATE="+module,
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+harness.Root+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module,
 		"GIT_ALLOW_PROTOCOL=file")
 	return strings.TrimSpace(string(harness.Run(t, 0, command)))
@@ -46,19 +48,26 @@ func TestGoInstall(t *testing.T) {
 	wantWorkingCommand(t, dir)
 }
 
-func TestAnAdapterForcesNoClientUpgrade(t *testing.T) {
-	for adapter, client := range map[string]string{"sarama": "github.com/IBM/sarama@v1.43.3", "kafkago": "github.com/segmentio/kafka-go@v0.4.47"} {
-		dir := t.TempDir()
-		path, version, _ := strings.Cut(client, "@")
-		program := fmt.Sprintf("package main\nimport (\n_ %q\n_ %q\n)\nfunc main() {}\n", path, module+"/"+adapter)
-		kafkatest.Check(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o600))
-		run(t, dir, "go", "mod", "init", "user")
-		run(t, dir, "go", "get", client)
-		run(t, dir, "go", "get", atHead(t, adapter))
-		run(t, dir, "go", "build")
-		if got := run(t, dir, "go", "list", "-m", "-f", "{{.Version}}", path); got != version {
-			t.Errorf("%s went from %s to %s", path, version, got)
+// `go install` builds what a nested module pins, and the tests ran on the checkout.
+func TestPinsHoldTheCheckoutsCode(t *testing.T) {
+	code := map[string][]string{
+		module:               {"go.mod", "core", "plan", "record", "internal"},
+		module + "/registry": {"registry"},
+	}
+	pins := 0
+	for _, nested := range []string{"cmd/keyplace"} {
+		goMod, err := os.ReadFile(filepath.Join(harness.Root, nested, "go.mod"))
+		kafkatest.Check(t, err)
+		for _, pin := range regexp.MustCompile(`(`+module+`\S*) v\S+-(\w{12})`).FindAllStringSubmatch(string(goMod), -1) {
+			pins++
+			diff := slices.Concat([]string{"git", "diff", "--name-only", pin[2], "--"}, code[pin[1]], []string{":!*_test.go", ":!*/testdata/*"})
+			if changed := run(t, harness.Root, diff...); changed != "" {
+				t.Errorf("%s pins %s from before these changed, so commit and run `make pin`:\n%s", nested, pin[1], changed)
+			}
 		}
+	}
+	if pins != 1 {
+		t.Errorf("found %d pins", pins)
 	}
 }
 

@@ -1,0 +1,77 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
+)
+
+// A Window is the part of a source to read. Its zero value is all.
+type Window struct {
+	Since time.Time
+	Limit int64 // the newest offsets of each partition
+}
+
+func (w Window) excludes(timestamp int64) bool {
+	return !w.Since.IsZero() && timestamp < w.Since.UnixMilli()
+}
+
+func (w Window) String() string {
+	var parts []string
+	if !w.Since.IsZero() {
+		parts = append(parts, "records since "+w.Since.UTC().Format(time.RFC3339))
+	}
+	if w.Limit > 0 {
+		parts = append(parts, fmt.Sprintf("the last %d offsets of each partition", w.Limit))
+	}
+	return strings.Join(parts, ", within ")
+}
+
+// Topic returns a topic's committed records, up to its present end.
+func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress) (Source, error) {
+	if t.Partitions > MaxPartitions {
+		return Source{}, fmt.Errorf("topic %s has %d partitions: the limit is %d", t.Name, t.Partitions, MaxPartitions)
+	}
+	bounds, err := t.Bounds(ctx)
+	if err != nil {
+		return Source{}, err
+	}
+	from := bounds.Start
+	if !window.Since.IsZero() {
+		if from, err = t.OffsetsAt(ctx, window.Since.UnixMilli()); err != nil {
+			return Source{}, err
+		}
+	}
+	cursors, cut := topic.Cursors(from, bounds.Stable), false
+	for _, c := range cursors {
+		if window.Limit > 0 && c.End-c.Next > window.Limit {
+			c.Next, cut = c.End-window.Limit, true
+		}
+	}
+	if !cut {
+		window.Limit = 0
+	}
+
+	info := Info{
+		Name: t.Name, Topic: true, Partitions: t.Partitions,
+		CleanupPolicy: t.Settings["cleanup.policy"], Sample: window.String(), Held: bounds.Held(),
+	}
+	return Source{info, func(ctx context.Context, sink Sink) error {
+		var batch []Record
+		done, total := int64(0), topic.Span(cursors)
+		return t.Scan(ctx, cursors, func(records []topic.Record) error {
+			batch = batch[:0]
+			for i := range records {
+				if r := &records[i]; !window.excludes(r.Timestamp) {
+					batch = append(batch, Record{r.Key, r.Partition, 1, int64(len(r.Key) + len(r.Value)), r.Timestamp, r.Value == nil})
+				}
+			}
+			done += int64(len(records))
+			progress(done, total)
+			return sink(batch)
+		})
+	}}, nil
+}

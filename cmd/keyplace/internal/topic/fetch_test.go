@@ -1,0 +1,173 @@
+package topic
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+)
+
+func open(t *testing.T, c *kafkatest.Cluster) (*Topic, Bounds) {
+	t.Helper()
+	cluster, err := NewCluster(c.Client(), 5*time.Second)
+	kafkatest.Check(t, err)
+	t.Cleanup(cluster.Close)
+	topic, err := cluster.Open(t.Context(), "t")
+	kafkatest.Check(t, err)
+	bounds, err := topic.Bounds(t.Context())
+	kafkatest.Check(t, err)
+	return topic, bounds
+}
+
+func values(t *testing.T, topic *Topic, b Bounds) string {
+	t.Helper()
+	var all []string
+	kafkatest.Check(t, topic.Scan(t.Context(), Cursors(b.Start, b.Stable), func(records []Record) error {
+		for _, r := range records {
+			all = append(all, string(r.Value))
+		}
+		return nil
+	}))
+	return strings.Join(all, " ")
+}
+
+func TestScanReadsWhatAConsumerReads(t *testing.T) {
+	c := kafkatest.Fake(t, kfake.NumBrokers(3))
+	c.Create("t", 7)
+	for _, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
+		var records []*kgo.Record
+		for i := range 300 {
+			records = append(records, &kgo.Record{
+				Topic: "t", Key: [][]byte{nil, {}, fmt.Append(nil, i)}[min(i%9, 2)], Value: [][]byte{nil, {}, bytes.Repeat([]byte("v"), i)}[i%3],
+				Headers: []kgo.RecordHeader{{Key: "a"}, {Key: "b", Value: []byte{}}}[:i%3], Timestamp: time.UnixMilli(int64(1000 - i)),
+			})
+		}
+		kafkatest.Check(t, c.Client(kgo.ProducerBatchCompression(codec)).ProduceSync(t.Context(), records...).FirstErr())
+	}
+	var got, want []string
+	const format = "%d %04d %d %#v %#v %#v"
+	for _, r := range c.Read("t") {
+		want = append(want, fmt.Sprintf(format, r.Partition, r.Offset, r.Timestamp.UnixMilli(), r.Key, r.Value, append([]kgo.RecordHeader{}, r.Headers...)))
+	}
+	topic, bounds := open(t, c)
+	c.Fake.ShufflePartitionLeaders()
+	c.Write("t", &kgo.Record{Value: []byte("too late")})
+	kafkatest.Check(t, topic.Scan(t.Context(), Cursors(bounds.Start, bounds.Stable), func(records []Record) error {
+		for _, r := range records {
+			headers := []kgo.RecordHeader{}
+			for name, value := range r.Headers() {
+				headers = append(headers, kgo.RecordHeader{Key: string(name), Value: value})
+			}
+			got = append(got, fmt.Sprintf(format, r.Partition, r.Offset, r.Timestamp, r.Key, r.Value, headers))
+		}
+		return nil
+	}))
+	slices.Sort(got)
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %d records, want %d, or they differ", len(got), len(want))
+	}
+}
+
+func TestScanEndsAmongTransactions(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	one, other := c.Transactor("t"), c.Transactor("t")
+	one.Write(&kgo.Record{Value: []byte("aborted")}).End(kgo.TryAbort)
+	one.Write(&kgo.Record{Value: []byte("committed")}).End(kgo.TryCommit)
+	one.Write(&kgo.Record{Value: []byte("aborted, with its marker past the stable offset")})
+	other.Write(&kgo.Record{Value: []byte("open")})
+	one.End(kgo.TryAbort)
+	topic, bounds := open(t, c)
+	if got := values(t, topic, bounds); got != "committed" || len(bounds.Held()) != 1 {
+		t.Errorf("got %q, with partitions %v held back", got, bounds.Held())
+	}
+}
+
+func TestScanEndsWhenCompactionTookTheLastRecords(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1, "cleanup.policy=compact")
+	for _, pair := range []string{"a1", "b1", "b2"} {
+		c.Write("t", &kgo.Record{Key: []byte(pair[:1]), Value: []byte(pair)})
+	}
+	topic, bounds := open(t, c)
+	c.Write("t", &kgo.Record{Key: []byte("b"), Value: []byte("b3")})
+	c.Write("t", &kgo.Record{Key: []byte("c")})
+	c.Fake.Compact()
+	if got := values(t, topic, bounds); got != "a1" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestScanNeverSkipsDeletedRecords(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	c.Write("t", &kgo.Record{}, &kgo.Record{})
+	topic, bounds := open(t, c)
+	kafkatest.Check(t, c.Fake.DeleteRecords("t", 0, 1))
+	if err := topic.Scan(t.Context(), Cursors(bounds.Start, bounds.Stable), nil); !errors.Is(err, ErrDeleted) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnEmptyAnswerIsNotTheEnd(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	c.Write("t", &kgo.Record{Value: []byte("v")})
+	topic, bounds := open(t, c)
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response, empty := request.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
+		empty.HighWatermark, empty.LastStableOffset = 1, 1
+		response.Topics = []kmsg.FetchResponseTopic{{TopicID: topic.ID, Partitions: []kmsg.FetchResponseTopicPartition{empty}}}
+		return response, nil, true
+	})
+	if got := values(t, topic, bounds); got != "v" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASlowReaderKeepsItsPatience(t *testing.T) {
+	c := kafkatest.Fake(t, kfake.NumBrokers(2))
+	c.Create("t", 2)
+	kafkatest.Check(t, errors.Join(c.Fake.MoveTopicPartition("t", 0, 0), c.Fake.MoveTopicPartition("t", 1, 1)))
+	c.Write("t", &kgo.Record{Partition: 0}, &kgo.Record{Partition: 1})
+	topic, bounds := open(t, c)
+	topic.cluster.patience = 500 * time.Millisecond
+	cursors, slow := Cursors(bounds.Start, bounds.Stable), sync.OnceFunc(func() {
+		time.Sleep(topic.cluster.patience)
+		c.Fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
+	})
+	if err := topic.Fetch(t.Context(), cursors, 1000, func(*Record) bool { slow(); return true }); err != nil || Span(cursors) > 0 {
+		t.Errorf("%d offsets are left: %v", Span(cursors), err)
+	}
+}
+
+func FuzzReadBatches(f *testing.F) {
+	f.Add(append(make([]byte, headerSize-checkedFrom-1), 1, 14, 0, 0, 0, 2, 'k', 1, 0))
+	f.Fuzz(func(t *testing.T, checked []byte) {
+		batch := binary.BigEndian.AppendUint32(make([]byte, 8), uint32(checkedFrom-lengthEnd+len(checked)))
+		batch = append(binary.BigEndian.AppendUint32(append(batch, 0, 0, 0, 0, 2), crc32.Checksum(checked, castagnoli)), checked...)
+		c := &Cursor{End: 10}
+		_, _ = readBatches(batch, nil, c, func(r *Record) bool {
+			for range r.Headers() {
+				continue
+			}
+			if r.Offset < 0 || r.Offset >= 10 {
+				t.Errorf("visited offset %d", r.Offset)
+			}
+			return true
+		})
+	})
+}
