@@ -9,21 +9,18 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/record"
 )
 
 // Unknown stands for a partition or size that is not known.
-const Unknown = -1
+const Unknown = record.Unknown
 
 // MaxPartitions is the largest partition count that can be planned.
-const MaxPartitions = 50_000
+const MaxPartitions = record.MaxPartitions
 
-// A Record is one record, or a group of records that share a key.
-type Record struct {
-	Key       []byte // nil is null
-	Partition int    // where it is now, or Unknown
-	Count     int64  // records in the group; 0 means 1
-	Bytes     int64  // of keys and values in the whole group, or Unknown
-}
+// A Record needs its Key, and its Partition unless Config.From is set. A Count
+// of 0 means 1.
+type Record = record.Record
 
 // Config describes the change. Every scheme states its count with @n.
 type Config struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/record"
 )
 
 func newLocate() *cobra.Command {
@@ -77,7 +78,7 @@ func locateAll(cmd *cobra.Command, locator *report.Locator, keys []string, from 
 		return nil
 	}
 	return from.each(cmd, func(s source.Source) error {
-		return s.Read(cmd.Context(), func(records []source.Record) (err error) {
+		return s.Read(cmd.Context(), func(records []record.Record) (err error) {
 			for i := 0; i < len(records) && err == nil; i++ {
 				err = locator.Locate(records[i].Key)
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/plan"
+	"github.com/keyplace/keyplace/record"
 )
 
 func newPlan() *cobra.Command {
@@ -90,11 +91,11 @@ func weigh(cmd *cobra.Command, config plan.Config, s source.Source) ([]plan.Resu
 		return nil, err
 	}
 	var batch []plan.Record
-	err = s.Read(cmd.Context(), func(records []source.Record) error {
+	err = s.Read(cmd.Context(), func(records []record.Record) error {
 		batch = slices.Grow(batch[:0], len(records))[:len(records)]
 		for i := range records {
 			r := &records[i]
-			if r.Partition == source.Unknown && config.From == nil {
+			if r.Partition == record.Unknown && config.From == nil {
 				return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
 			}
 			batch[i].Key, batch[i].Partition, batch[i].Count, batch[i].Bytes = r.Key, r.Partition, r.Count, r.Bytes

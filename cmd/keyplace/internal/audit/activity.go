@@ -3,7 +3,7 @@ package audit
 import (
 	"slices"
 
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
+	"github.com/keyplace/keyplace/record"
 )
 
 // date sets when a writer was active, from the sightings that only it explains.
@@ -15,7 +15,7 @@ func (f *fit) date(w *Writer, own []int) {
 			spacings = append(spacings, (seen.last-seen.first)/(seen.records-1))
 		}
 	}
-	if w.From, w.Until = source.Unknown, source.Unknown; len(own) == 0 || slices.Min(firsts) == source.Unknown {
+	if w.From, w.Until = record.Unknown, record.Unknown; len(own) == 0 || slices.Min(firsts) == record.Unknown {
 		return
 	}
 	w.From, w.Until = slices.Min(firsts), slices.Max(lasts)

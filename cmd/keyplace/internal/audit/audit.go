@@ -13,6 +13,7 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/record"
 )
 
 const maxExamples = 5
@@ -54,10 +55,10 @@ func New(config Config) (*Auditor, error) {
 }
 
 // Add is a [source.Sink].
-func (a *Auditor) Add(records []source.Record) error {
+func (a *Auditor) Add(records []record.Record) error {
 	a.prints = a.prints[:0]
 	for i := range records {
-		if records[i].Partition == source.Unknown {
+		if records[i].Partition == record.Unknown {
 			return fmt.Errorf("an audit needs each record's partition, and %s does not give it", a.config.Source.Name)
 		}
 		a.prints = append(a.prints, keytable.Of(records[i].Key))
@@ -73,7 +74,7 @@ func (a *Auditor) Add(records []source.Record) error {
 	return nil
 }
 
-func (a *Auditor) add(r *source.Record, f keytable.Fingerprint) {
+func (a *Auditor) add(r *record.Record, f keytable.Fingerprint) {
 	if r.Partition >= len(a.load) {
 		a.load = append(a.load, make([]int64, r.Partition+1-len(a.load))...)
 	}
@@ -107,7 +108,7 @@ type Breach struct {
 	Err             error // if the key does not decode
 }
 
-func (e *Expectation) check(expect *core.Scheme, r *source.Record) {
+func (e *Expectation) check(expect *core.Scheme, r *record.Record) {
 	want, err := expect.Partition(r.Key, expect.Count())
 	if err != nil && errors.Is(err, core.ErrKeyless) {
 		return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/record"
 )
 
 // A history is a topic's records, a millisecond apart.
@@ -21,7 +22,7 @@ type history struct {
 	*rand.Rand
 	format  string
 	keys    int
-	records []source.Record
+	records []record.Record
 }
 
 func newHistory(seed uint64, format string, keys int) *history {
@@ -29,7 +30,7 @@ func newHistory(seed uint64, format string, keys int) *history {
 }
 
 func (h *history) put(key string, partition int, tombstone bool) {
-	h.records = append(h.records, source.Record{Key: []byte(key), Partition: partition, Count: 1, Timestamp: int64(len(h.records)), Tombstone: tombstone})
+	h.records = append(h.records, record.Record{Key: []byte(key), Partition: partition, Count: 1, Timestamp: int64(len(h.records)), Tombstone: tombstone})
 }
 
 func (h *history) write(count int, place func(key []byte) int) *history {
@@ -231,7 +232,7 @@ func TestSameAsHoldsWhatTheDataCannotTell(t *testing.T) {
 		t.Errorf("at a power of two: %s", got)
 	}
 	h := newHistory(1, "u%d", 500).write(500, by("java@12"))
-	h.records = append(h.records, source.Record{Partition: 3, Count: 1})
+	h.records = append(h.records, record.Record{Partition: 3, Count: 1})
 	if got, want := sameAs(h, 12), "java@12 librdkafka-murmur2_random@12 murmur2-mask@12"; got != want {
 		t.Errorf("with a null key that was spread: got %s, want %s", got, want)
 	}
@@ -247,7 +248,7 @@ func TestSplitKeysAndMissedTombstones(t *testing.T) {
 			h.put(key, int(step[1]-'0'), step[0] == 'x')
 		}
 	}
-	slices.SortStableFunc(h.records, func(a, b source.Record) int { return b.Partition - a.Partition })
+	slices.SortStableFunc(h.records, func(a, b record.Record) int { return b.Partition - a.Partition })
 	r := h.audit(t, 3)
 	if got := fmt.Sprintf("%d %d %s", r.SplitKeys.Value, r.MissedTombstones.Value, r.MissedExamples[1].Key); got != "6 2 missed-one" || !r.Failed() {
 		t.Errorf("got %s", got)

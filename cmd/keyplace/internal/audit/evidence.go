@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/record"
 )
 
 const (
@@ -55,7 +55,7 @@ func (s *stratum) full() bool {
 	return len(s.sightings) > stratumSightings || s.keyBytes > stratumKeyBytes && len(s.sightings) > 32
 }
 
-func (e *evidence) add(r *source.Record, f keytable.Fingerprint) {
+func (e *evidence) add(r *record.Record, f keytable.Fingerprint) {
 	s := e.unexplained
 	for _, explained := range e.explained {
 		if allows(explained.placement, r.Key, r.Partition) {

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/record"
 )
 
 const (
@@ -55,7 +55,7 @@ func newKeyLedger(budget int64) keyLedger {
 	return keyLedger{table: keytable.New[keyState](budget), missedExamples: map[keytable.Fingerprint][]byte{}}
 }
 
-func (l *keyLedger) addAll(records []source.Record, prints []keytable.Fingerprint) {
+func (l *keyLedger) addAll(records []record.Record, prints []keytable.Fingerprint) {
 	for i := range records {
 		if i%keytable.WarmSize == 0 {
 			l.table.Warm(prints[i:min(i+keytable.WarmSize, len(prints))])
@@ -66,7 +66,7 @@ func (l *keyLedger) addAll(records []source.Record, prints []keytable.Fingerprin
 	}
 }
 
-func (l *keyLedger) add(r *source.Record, f keytable.Fingerprint) {
+func (l *keyLedger) add(r *record.Record, f keytable.Fingerprint) {
 	s, first := l.table.Add(f, r.Key, r.Count)
 	if s == nil {
 		return
@@ -104,7 +104,7 @@ func (l *keyLedger) add(r *source.Record, f keytable.Fingerprint) {
 	}
 }
 
-func (l *keyLedger) extendExample(r *source.Record) {
+func (l *keyLedger) extendExample(r *record.Record) {
 	for i := range l.splitExamples {
 		if e := &l.splitExamples[i]; bytes.Equal(e.Key, r.Key) {
 			if at, listed := slices.BinarySearch(e.Partitions, r.Partition); !listed {

@@ -18,7 +18,7 @@ type Writer struct {
 	Records int64
 
 	// From and Until are the timestamps of records that only this writer
-	// explains, or source.Unknown.
+	// explains, or record.Unknown.
 	From, Until int64
 	Past        bool // since Until, more time has passed and more has been written than it ever let by
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/record"
 )
 
 var verdictMeanings = map[audit.Verdict]string{
@@ -101,7 +101,7 @@ func (p *page) writers(r audit.Result) {
 	keyed := r.Records - r.Keyless
 	for _, w := range r.Writers {
 		active := ""
-		if w.Until != source.Unknown {
+		if w.Until != record.Unknown {
 			active = fmt.Sprintf("%s, seen %s to %s", map[bool]string{false: "current", true: "past"}[w.Past], moment(w.From), moment(w.Until))
 		}
 		p.line("  %s\t%s records\t%s\t%s", w.Placement, w.Records, percent(w.Records, keyed), active)
@@ -174,7 +174,7 @@ func auditJSON(r audit.Result) map[string]any {
 		"records": r.Records, "keyless": r.Keyless, "unexplained": r.Unexplained,
 		"placements": each(r.Writers, func(w audit.Writer) any {
 			writer := map[string]any{"placement": w.Placement, "same_as": append([]core.Scheme{}, w.SameAs...), "records": w.Records}
-			if w.Until != source.Unknown {
+			if w.Until != record.Unknown {
 				writer["first_seen"], writer["last_seen"], writer["current"] = moment(w.From), moment(w.Until), !w.Past
 			}
 			return writer

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 var consoleRow = regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime|Partition|Offset):-?\d+|NO_TIMESTAMP)\t`)
@@ -65,7 +67,7 @@ func (p *parser) console(in *bufio.Reader) error {
 }
 
 // consoleLabels reads the fields before the key, which come in a fixed order.
-func consoleLabels(line []byte, r *Record) (rest []byte, found int, err error) {
+func consoleLabels(line []byte, r *record.Record) (rest []byte, found int, err error) {
 	for _, label := range []string{"CreateTime:", "LogAppendTime:", "NO_TIMESTAMP", "Partition:", "Offset:", "Delivery:", "Epoch:"} {
 		field, after, more := bytes.Cut(line, []byte("\t"))
 		number, labelled := bytes.CutPrefix(field, []byte(label))

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 const (
@@ -60,7 +62,7 @@ func File(path string, o FileOptions) (Source, error) {
 		info.Name = "standard input"
 	}
 	return Source{info, func(ctx context.Context, sink Sink) error {
-		in := &meter{Reader: o.Stdin, total: Unknown, progress: o.Progress}
+		in := &meter{Reader: o.Stdin, total: record.Unknown, progress: o.Progress}
 		if path != "-" {
 			file, err := os.Open(path)
 			if err != nil {

@@ -10,6 +10,8 @@ import (
 	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 // read returns each record as key/partition/count/bytes/timestamp/tombstone.
@@ -19,7 +21,7 @@ func read(ctx context.Context, format string, in io.Reader) (string, error) {
 		return "", err
 	}
 	var rows []string
-	err = file.Read(ctx, func(records []Record) error {
+	err = file.Read(ctx, func(records []record.Record) error {
 		for _, r := range records {
 			key := fmt.Sprintf("%q", r.Key)
 			if r.Key == nil {

@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"github.com/go-faster/jx"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 // json reads the objects that kcat -J and rpk print, on one line or several.
@@ -57,7 +59,7 @@ func (p *parser) json(in *bufio.Reader) error {
 }
 
 type jsonRow struct {
-	Record
+	record.Record
 	decoder    jx.Decoder
 	key, value []byte
 	topic      []byte
@@ -77,7 +79,7 @@ func (r *jsonRow) read(data []byte) (int, error) {
 
 	r.Record, r.topic = keyOnly(nil), nil
 	var hasKey, hasOffset, hasValue, byKcat bool
-	valueSize := int64(Unknown)
+	valueSize := int64(record.Unknown)
 	d.ResetBytes(object)
 	fields, err := d.ObjIter()
 	for err == nil && fields.Next() {
@@ -119,13 +121,13 @@ func (r *jsonRow) read(data []byte) (int, error) {
 		return 0, err
 	}
 	// rpk leaves out a null key or value, and so does Spark. kcat does not, so someone has removed it.
-	if !hasKey && r.Bytes == Unknown && (byKcat || !hasOffset || r.Partition == Unknown) {
+	if !hasKey && r.Bytes == record.Unknown && (byKcat || !hasOffset || r.Partition == record.Unknown) {
 		return 0, errors.New(`the object has no "key"`)
 	}
-	if !hasValue && !byKcat && valueSize == Unknown && hasOffset && r.Timestamp != Unknown {
+	if !hasValue && !byKcat && valueSize == record.Unknown && hasOffset && r.Timestamp != record.Unknown {
 		valueSize, r.Tombstone = 0, true
 	}
-	if valueSize != Unknown {
+	if valueSize != record.Unknown {
 		r.Bytes = int64(len(r.Key)) + valueSize
 	}
 	return len(object), unmangled(r.Key)

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"unicode/utf8"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 // A KeyEncoding is how text carries binary keys: "hex", "base64", or "" for none.
@@ -80,13 +82,13 @@ func wholeNumber(field string, text []byte, limit int64) (int64, error) {
 }
 
 func partitionNumber(text []byte) (int, error) {
-	n, err := wholeNumber("partition", text, MaxPartitions-1)
+	n, err := wholeNumber("partition", text, record.MaxPartitions-1)
 	return int(n), err
 }
 
 func timestampNumber(text []byte) (int64, error) {
 	if string(text) == "-1" { // Kafka's own "none"
-		return Unknown, nil
+		return record.Unknown, nil
 	}
 	return wholeNumber("timestamp", text, 1<<61)
 }

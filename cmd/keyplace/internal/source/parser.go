@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 // batchSize keeps a batch in the processor's cache.
@@ -19,7 +21,7 @@ type parser struct {
 	line    int
 	topic   string // as the rows name it
 
-	records []Record
+	records []record.Record
 	keys    []byte
 	sink    Sink
 	sinkErr error
@@ -43,12 +45,12 @@ func (p *parser) run(ctx context.Context, read func(*parser, *bufio.Reader) erro
 }
 
 // emit adds r with a decoded copy of key.
-func (p *parser) emit(key []byte, r *Record) (err error) {
+func (p *parser) emit(key []byte, r *record.Record) (err error) {
 	if r.Count == 0 {
 		return nil
 	}
 	if window := &p.options.Window; !window.Since.IsZero() {
-		if r.Timestamp == Unknown {
+		if r.Timestamp == record.Unknown {
 			return errors.New("--since needs a timestamp, and this row has none")
 		} else if window.excludes(r.Timestamp) {
 			return nil

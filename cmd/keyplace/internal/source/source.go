@@ -5,28 +5,12 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/keyplace/keyplace/plan"
+	"github.com/keyplace/keyplace/record"
 )
-
-// Unknown stands for a number that the source does not give.
-const Unknown = plan.Unknown
-
-// MaxPartitions is the most partitions that a source may have.
-const MaxPartitions = plan.MaxPartitions
-
-// A Record is one record, or with Count above 1 a group that shares a key.
-type Record struct {
-	Key       []byte // nil is null
-	Partition int
-	Count     int64
-	Bytes     int64 // keys and values, of the whole group
-	Timestamp int64 // Unix milliseconds
-	Tombstone bool
-}
 
 // A Sink takes a batch, and may not keep it or its keys. Each partition's
 // records come in order.
-type Sink func([]Record) error
+type Sink func([]record.Record) error
 
 // A Source can be read once.
 type Source struct {
@@ -45,14 +29,14 @@ type Info struct {
 	Held          []int  `json:"held_by_open_transaction,omitempty"`
 }
 
-// Progress is told how much has been read of a total, which may be Unknown.
+// Progress is told how much has been read of a total, which may be record.Unknown.
 type Progress func(done, total int64)
 
 // Synthetic returns keys that every scheme for text or integers can read.
 func Synthetic() Source {
 	const keys = 200_000
 	return Source{Info{Name: "synthetic keys", Synthetic: true}, func(_ context.Context, sink Sink) error {
-		records := make([]Record, keys)
+		records := make([]record.Record, keys)
 		for i := range records {
 			// Multiplying by an odd number scatters the ids, and keeps them distinct.
 			records[i] = keyOnly(fmt.Append(nil, uint32(i)*2654435761%(1<<31)))
@@ -61,6 +45,6 @@ func Synthetic() Source {
 	}}
 }
 
-func keyOnly(key []byte) Record {
-	return Record{Key: key, Partition: Unknown, Count: 1, Bytes: Unknown, Timestamp: Unknown}
+func keyOnly(key []byte) record.Record {
+	return record.Record{Key: key, Partition: record.Unknown, Count: 1, Bytes: record.Unknown, Timestamp: record.Unknown}
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 // maxRowCount bounds the records or bytes in a row, so that their sums fit in 64 bits.
@@ -84,7 +86,7 @@ func (p *parser) table(in *bufio.Reader) error {
 	}
 }
 
-func (h header) record(key []byte, row []string) (r Record, err error) {
+func (h header) record(key []byte, row []string) (r record.Record, err error) {
 	if r = keyOnly(key); len(key) == 0 { // CSV writes null and empty alike
 		r.Key = nil
 	}

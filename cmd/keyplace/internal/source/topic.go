@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
+	"github.com/keyplace/keyplace/record"
 )
 
 // A Window is the part of a source to read. Its zero value is all.
@@ -32,8 +33,8 @@ func (w Window) String() string {
 
 // Topic returns a topic's committed records, up to its present end.
 func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress) (Source, error) {
-	if t.Partitions > MaxPartitions {
-		return Source{}, fmt.Errorf("topic %s has %d partitions: the limit is %d", t.Name, t.Partitions, MaxPartitions)
+	if t.Partitions > record.MaxPartitions {
+		return Source{}, fmt.Errorf("topic %s has %d partitions: the limit is %d", t.Name, t.Partitions, record.MaxPartitions)
 	}
 	bounds, err := t.Bounds(ctx)
 	if err != nil {
@@ -60,13 +61,13 @@ func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress
 		CleanupPolicy: t.Settings["cleanup.policy"], Sample: window.String(), Held: bounds.Held(),
 	}
 	return Source{info, func(ctx context.Context, sink Sink) error {
-		var batch []Record
+		var batch []record.Record
 		done, total := int64(0), topic.Span(cursors)
 		return t.Scan(ctx, cursors, func(records []topic.Record) error {
 			batch = batch[:0]
 			for i := range records {
 				if r := &records[i]; !window.excludes(r.Timestamp) {
-					batch = append(batch, Record{r.Key, r.Partition, 1, int64(len(r.Key) + len(r.Value)), r.Timestamp, r.Value == nil})
+					batch = append(batch, record.Record{Key: r.Key, Partition: r.Partition, Count: 1, Bytes: int64(len(r.Key) + len(r.Value)), Timestamp: r.Timestamp, Tombstone: r.Value == nil})
 				}
 			}
 			done += int64(len(records))

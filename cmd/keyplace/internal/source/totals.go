@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 var (
@@ -46,7 +48,7 @@ func (t *totals) skip(row []string, line int) bool {
 // add counts any other row, and returns the line of one that is now known to be
 // ambiguous, or 0. A row that is only partly like a total is a key in the middle
 // of a table, and could be either at its top or bottom.
-func (t *totals) add(row []string, r *Record, line int) (ambiguous int) {
+func (t *totals) add(row []string, r *record.Record, line int) (ambiguous int) {
 	t.doubtful = 0
 	switch placedAndCounted := t.partition >= 0 && max(t.records, t.bytes) >= 0; {
 	case t.labelled(row) && (!placedAndCounted || t.sumsUp(row)),
