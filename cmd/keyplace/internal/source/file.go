@@ -61,7 +61,7 @@ func File(path string, o FileOptions) (Source, error) {
 	if path == "-" {
 		info.Name = "standard input"
 	}
-	return Source{info, func(ctx context.Context, sink Sink) error {
+	return Source{Info: info, Read: func(ctx context.Context, sink Sink) error {
 		in := &meter{Reader: o.Stdin, total: record.Unknown, progress: o.Progress}
 		if path != "-" {
 			file, err := os.Open(path)

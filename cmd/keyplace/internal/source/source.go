@@ -16,6 +16,10 @@ type Sink func([]record.Record) error
 type Source struct {
 	Info
 	Read func(context.Context, Sink) error
+
+	// Deleted returns, once Read has, how many offsets retention deleted before
+	// the read reached them. It is nil where that cannot happen, as for a file.
+	Deleted func() int64
 }
 
 // Info is what is known of a source before it is read.
@@ -27,6 +31,8 @@ type Info struct {
 	CleanupPolicy string `json:"cleanup_policy,omitempty"`
 	Sample        string `json:"sample,omitempty"` // which part was read, if not all
 	Held          []int  `json:"held_by_open_transaction,omitempty"`
+
+	Settings map[string]string `json:"-"` // a topic's, by Kafka's names; empty if the broker does not tell
 }
 
 // Progress is told how much has been read of a total, which may be record.Unknown.
@@ -35,7 +41,7 @@ type Progress func(done, total int64)
 // Synthetic returns keys that every scheme for text or integers can read.
 func Synthetic() Source {
 	const keys = 200_000
-	return Source{Info{Name: "synthetic keys", Synthetic: true}, func(_ context.Context, sink Sink) error {
+	return Source{Info: Info{Name: "synthetic keys", Synthetic: true}, Read: func(_ context.Context, sink Sink) error {
 		records := make([]record.Record, keys)
 		for i := range records {
 			// Multiplying by an odd number scatters the ids, and keeps them distinct.

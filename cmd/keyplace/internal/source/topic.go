@@ -57,10 +57,10 @@ func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress
 	}
 
 	info := Info{
-		Name: t.Name, Topic: true, Partitions: t.Partitions,
+		Name: t.Name, Topic: true, Partitions: t.Partitions, Settings: t.Settings,
 		CleanupPolicy: t.Settings["cleanup.policy"], Sample: window.String(), Held: bounds.Held(),
 	}
-	return Source{info, func(ctx context.Context, sink Sink) error {
+	return Source{Info: info, Read: func(ctx context.Context, sink Sink) error {
 		var batch []record.Record
 		done, total := int64(0), topic.Span(cursors)
 		return t.Scan(ctx, cursors, func(records []topic.Record) error {
