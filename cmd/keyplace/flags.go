@@ -28,36 +28,33 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func schemeFlag(cmd *cobra.Command, name, usage string, set func(core.Scheme) error) {
-	cmd.Flags().Var(parsed{"scheme", func(text string) error {
+func schemeValue(set func(core.Scheme)) parsed {
+	return parsed{"scheme", func(text string) error {
 		scheme, err := core.Parse(text)
 		if err != nil {
 			return errors.Unwrap(err) // the flag's error already quotes the text
 		}
-		return set(scheme)
-	}}, name, usage)
+		set(scheme)
+		return nil
+	}}
+}
+
+func completeSchemes(cmd *cobra.Command, flag string) {
 	var names []string
 	for _, info := range core.Catalog() {
 		names = append(names, cobra.CompletionWithDesc(info.Name, info.Matches))
 	}
-	complete(cmd, name, names...)
+	complete(cmd, flag, names...)
 }
 
 func schemesFlag(cmd *cobra.Command, into *[]core.Scheme, name, usage string) {
-	schemeFlag(cmd, name, usage+"; may be repeated", func(s core.Scheme) error {
-		*into = append(*into, s)
-		return nil
-	})
+	cmd.Flags().Var(repeated{schemeValue(func(s core.Scheme) { *into = append(*into, s) })}, name, usage+"; may be repeated")
+	completeSchemes(cmd, name)
 }
 
 func oneSchemeFlag(cmd *cobra.Command, into **core.Scheme, name, usage string) {
-	schemeFlag(cmd, name, usage, func(s core.Scheme) error {
-		if *into != nil {
-			return errors.New("it is given twice")
-		}
-		*into = &s
-		return nil
-	})
+	cmd.Flags().Var(schemeValue(func(s core.Scheme) { *into = &s }), name, usage)
+	completeSchemes(cmd, name)
 }
 
 func jsonFlag(cmd *cobra.Command) *bool {
@@ -75,7 +72,8 @@ func memoryFlag(cmd *cobra.Command) func() int64 {
 	budget := int64(512 << 20)
 	cmd.Flags().Var(parsed{"size", func(text string) error {
 		bytes, err := humanize.ParseBytes(text)
-		if budget = int64(bytes); err != nil || budget < 1e6 {
+		budget = int64(bytes)
+		if err != nil || budget < 1e6 {
 			return errors.New("want a size of at least 1MB, such as 2GiB")
 		}
 		return nil

@@ -61,5 +61,6 @@ Exit status: 0 fine, 1 a finding of audit or migrate, 2 could not run.`,
 		DisableSuggestions: true, // they would break the one-line error
 	}
 	root.AddCommand(newLocate(), newSchemes(), newAudit(), newPlan(), newMigrate())
+	refuseSecondValues(root)
 	return root
 }
