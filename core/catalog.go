@@ -12,60 +12,58 @@ var (
 	Spark = MustParse("spark")
 )
 
-// A system is one scheme name, composed from its parts.
+// A system is all that is particular to one scheme name.
 type system struct {
 	name    string
-	hasher  hasher
-	sign    signRule
+	hash    hashFunction
+	reducer reducer
 	keyless keylessRule
-	types   kindSet // the column types it takes, if any
 	matches string
 }
 
-var (
-	hive2Types = kinds(kindBoolean, kindTinyint, kindSmallint, kindInt, kindBigint, kindFloat, kindDouble,
-		kindString, kindVarchar, kindChar, kindDate, kindArray, kindStruct)
-	hive1Types = hive2Types | kinds(kindDecimal, kindBinary)
-	sparkTypes = hive1Types | kinds(kindTimestamp, kindTimestampNTZ, kindTime, kindYearMonth, kindDayTime)
-	rddTypes   = kinds(kindString, kindInt, kindBigint)
-
-	icebergTypes = kinds(kindInt, kindBigint, kindDecimal, kindString, kindBinary,
-		kindDate, kindTimestamp, kindTimestampNTZ, kindTime)
-)
-
 // Where two systems place a topic's keys alike, reports name the earlier one.
 var systems = []system{
-	{"java", hashMurmur2, signMask, spreadNull, 0,
-		"Java client, Kafka Streams, franz-go, KafkaJS 2; sarama's and kafka-go's Murmur2"},
-	{"sarama", hashFNV1a, signAbs, spreadNull, 0, "sarama's default, kafka-go's Hash"},
-	{"librdkafka", hashCRC32, signUnsigned, spreadNullAndEmpty, 0,
-		"librdkafka's default (kcat and Confluent's clients), kafka-go's CRC32Balancer"},
-	{"sarama-reference", hashFNV1a, signMask, spreadNull, 0,
-		"sarama's NewReferenceHashPartitioner, kafka-go's ReferenceHash"},
-	{"kafkajs-legacy", hashKafkaJS, signMask, spreadNull, 0, "KafkaJS 1, and LegacyPartitioner in KafkaJS 2"},
+	{"java", murmur2Hash, masked, spreadNull, "Java client, Kafka Streams, franz-go, KafkaJS 2; sarama's and kafka-go's Murmur2"},
+	{"sarama", fnv1aHash, absolute, spreadNull, "sarama's default, kafka-go's Hash"},
+	{"librdkafka", crc32Hash, unsigned, spreadNullAndEmpty, "librdkafka's default (kcat and Confluent's clients), kafka-go's CRC32Balancer"},
+	{"sarama-reference", fnv1aHash, masked, spreadNull, "sarama's NewReferenceHashPartitioner, kafka-go's ReferenceHash"},
+	{"kafkajs-legacy", kafkaJSHash, masked, spreadNull, "KafkaJS 1, and LegacyPartitioner in KafkaJS 2"},
 
-	{"librdkafka-consistent_random", hashCRC32, signUnsigned, spreadNullAndEmpty, 0, "partitioner=consistent_random"},
-	{"librdkafka-consistent", hashCRC32, signUnsigned, hashAll, 0, "partitioner=consistent"},
-	{"librdkafka-murmur2_random", hashMurmur2, signMask, spreadNull, 0, "partitioner=murmur2_random"},
-	{"librdkafka-murmur2", hashMurmur2, signMask, hashAll, 0, "partitioner=murmur2"},
-	{"librdkafka-fnv1a_random", hashFNV1a, signAbs, spreadNull, 0, "partitioner=fnv1a_random"},
-	{"librdkafka-fnv1a", hashFNV1a, signAbs, hashAll, 0, "partitioner=fnv1a"},
+	{"librdkafka-consistent_random", crc32Hash, unsigned, spreadNullAndEmpty, "partitioner=consistent_random"},
+	{"librdkafka-consistent", crc32Hash, unsigned, hashAll, "partitioner=consistent"},
+	{"librdkafka-murmur2_random", murmur2Hash, masked, spreadNull, "partitioner=murmur2_random"},
+	{"librdkafka-murmur2", murmur2Hash, masked, hashAll, "partitioner=murmur2"},
+	{"librdkafka-fnv1a_random", fnv1aHash, absolute, spreadNull, "partitioner=fnv1a_random"},
+	{"librdkafka-fnv1a", fnv1aHash, absolute, hashAll, "partitioner=fnv1a"},
 
-	{"murmur2-mask", hashMurmur2, signMask, spreadNull, 0, "home-made: (murmur2 & 0x7fffffff) % n"},
-	{"murmur2-abs", hashMurmur2, signAbs, spreadNull, 0, "home-made: abs(int32(murmur2) % n)"},
-	{"murmur2-unsigned", hashMurmur2, signUnsigned, spreadNull, 0, "home-made: uint32(murmur2) % n"},
-	{"fnv1a-mask", hashFNV1a, signMask, spreadNull, 0, "home-made: (fnv1a & 0x7fffffff) % n"},
-	{"fnv1a-abs", hashFNV1a, signAbs, spreadNull, 0, "home-made: abs(int32(fnv1a) % n)"},
-	{"fnv1a-unsigned", hashFNV1a, signUnsigned, spreadNull, 0, "home-made: uint32(fnv1a) % n"},
-	{"crc32-mask", hashCRC32, signMask, spreadNull, 0, "home-made: (crc32 & 0x7fffffff) % n"},
-	{"crc32-abs", hashCRC32, signAbs, spreadNull, 0, "home-made: abs(int32(crc32) % n)"},
-	{"crc32-unsigned", hashCRC32, signUnsigned, spreadNull, 0, "sarama's NewConsistentCRCHashPartitioner"},
+	{"murmur2-mask", murmur2Hash, masked, spreadNull, "home-made: (murmur2 & 0x7fffffff) % n"},
+	{"murmur2-abs", murmur2Hash, absolute, spreadNull, "home-made: abs(int32(murmur2) % n)"},
+	{"murmur2-unsigned", murmur2Hash, unsigned, spreadNull, "home-made: uint32(murmur2) % n"},
+	{"fnv1a-mask", fnv1aHash, masked, spreadNull, "home-made: (fnv1a & 0x7fffffff) % n"},
+	{"fnv1a-abs", fnv1aHash, absolute, spreadNull, "home-made: abs(int32(fnv1a) % n)"},
+	{"fnv1a-unsigned", fnv1aHash, unsigned, spreadNull, "home-made: uint32(fnv1a) % n"},
+	{"crc32-mask", crc32Hash, masked, spreadNull, "home-made: (crc32 & 0x7fffffff) % n"},
+	{"crc32-abs", crc32Hash, absolute, spreadNull, "home-made: abs(int32(crc32) % n)"},
+	{"crc32-unsigned", crc32Hash, unsigned, spreadNull, "sarama's NewConsistentCRCHashPartitioner"},
 
-	{"spark", hashSpark, signFloor, hashAll, sparkTypes, "Spark's repartition(n, columns) and bucketBy"},
-	{"spark-rdd", hashRDD, signFloor, hashAll, rddTypes, "Spark's RDD HashPartitioner (Scala and Java, not PySpark)"},
-	{"hive-bucket-v1", hashHive1, signMask, hashAll, hive1Types, "Hive's CLUSTERED BY, bucketing_version 1"},
-	{"hive-bucket-v2", hashHive2, signMask, hashAll, hive2Types, "Hive's CLUSTERED BY, bucketing_version 2"},
-	{"iceberg", hashIceberg, signMask, spreadNull, icebergTypes, "Iceberg's bucket[n] transform"},
+	{"spark", sparkHash, floored, hashAll, "Spark's repartition(n, columns) and bucketBy"},
+	{"spark-rdd", javaHashCode, floored, hashAll, "Spark's RDD HashPartitioner (Scala and Java, not PySpark)"},
+	{"hive-bucket-v1", hive1Hash, masked, hashAll, "Hive's CLUSTERED BY, bucketing_version 1"},
+	{"hive-bucket-v2", hive2Hash, masked, hashAll, "Hive's CLUSTERED BY, bucketing_version 2"},
+	{"iceberg", icebergHash, masked, spreadNull, "Iceberg's bucket[n] transform"},
+}
+
+// keylessRule says which keys a system spreads rather than hashes.
+type keylessRule uint8
+
+const (
+	hashAll keylessRule = iota
+	spreadNull
+	spreadNullAndEmpty
+)
+
+func (r keylessRule) spreads(key []byte) bool {
+	return len(key) == 0 && (r == spreadNullAndEmpty || r == spreadNull && key == nil)
 }
 
 // Info describes a scheme name.
@@ -79,20 +77,7 @@ type Info struct {
 func Catalog() []Info {
 	infos := make([]Info, len(systems))
 	for i, s := range systems {
-		infos[i] = Info{s.name, s.matches, s.types.names()}
+		infos[i] = Info{s.name, s.matches, s.hash.types.names()}
 	}
 	return infos
-}
-
-// refusal says why the system takes no column of this kind.
-func (s *system) refusal(k kind) string {
-	hive := s.hasher == hashHive1 || s.hasher == hashHive2
-	switch {
-	case hive && (k == kindTimestamp || k == kindTimestampNTZ):
-		return "Hive's hash depends on the JVM's zone or on an internal encoding"
-	case hive && (k == kindDecimal || k == kindBinary):
-		return "Hive hashes an internal buffer, not the value"
-	default:
-		return "it has no proven rule for it"
-	}
 }

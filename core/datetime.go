@@ -11,12 +11,12 @@ func parseDateTime(text string, k kind) (Value, bool) {
 	s := scanner{rest: text}
 	if k == kindTime {
 		nanos := s.clock() * 1000
-		return Value{kind: k, num: nanos}, s.done()
+		return Value{scalar: scalar{kind: k, num: nanos}}, s.done()
 	}
 	days, whole := s.date()
 	hasTime := whole && (s.accept(' ') || s.accept('T'))
 	if k == kindDate { // Spark ignores whatever follows the day
-		return Value{kind: k, num: days}, !s.failed && (hasTime || s.rest == "")
+		return Value{scalar: scalar{kind: k, num: days}}, !s.failed && (hasTime || s.rest == "")
 	}
 	micros := days * microsPerDay
 	if hasTime {
@@ -26,7 +26,7 @@ func parseDateTime(text string, k kind) (Value, bool) {
 		s.require(hasTime)
 		micros -= s.zone()
 	}
-	return Value{kind: k, num: micros}, s.done()
+	return Value{scalar: scalar{kind: k, num: micros}}, s.done()
 }
 
 // date reads yyyy[-m[-d]] as days from 1970, and reports whether it had a day.
@@ -34,7 +34,8 @@ func (s *scanner) date() (days int64, whole bool) {
 	year, month, day := s.number(4, 4, 9999), int64(1), int64(1)
 	if s.accept('-') {
 		month = s.number(1, 2, 12)
-		if whole = s.accept('-'); whole {
+		whole = s.accept('-')
+		if whole {
 			day = s.number(1, 2, 31)
 		}
 	}
@@ -70,8 +71,11 @@ func (s *scanner) zone() int64 {
 		hhmm := s.number(4, 4, 1800)
 		s.require(hhmm%100 < 60)
 		minutes = hhmm/100*60 + hhmm%100
-	} else if minutes = s.number(1, 2, 18) * 60; s.accept(':') {
-		minutes += s.number(2, 2, 59)
+	} else {
+		minutes = s.number(1, 2, 18) * 60
+		if s.accept(':') {
+			minutes += s.number(2, 2, 59)
+		}
 	}
 	s.require(minutes <= 18*60)
 	return sign * minutes * 60e6
@@ -118,7 +122,7 @@ func parseInterval(text string, t *dataType) (Value, bool) {
 	if t.units[len(t.units)-1].name == "second" {
 		total += s.micros()
 	}
-	return Value{kind: t.kind, num: sign * total}, s.done()
+	return Value{scalar: scalar{kind: t.kind, num: sign * total}}, s.done()
 }
 
 func (t *dataType) hasUnits(text string) bool {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -118,9 +119,9 @@ func (p *ddlParser) dataType(depth int) (t dataType, err error) {
 	if err != nil {
 		return t, err
 	}
-	if sys := p.system; !sys.types.has(t.kind) {
-		return t, fmt.Errorf("%s does not take %s (%s): choose from %s",
-			sys.name, name, sys.refusal(t.kind), strings.Join(sys.types.names(), ", "))
+	if sys := p.system; !sys.hash.types.has(t.kind) {
+		why := cmp.Or(sys.hash.refusals[t.kind], "it has no proven rule for it")
+		return t, fmt.Errorf("%s does not take %s (%s): choose from %s", sys.name, name, why, strings.Join(sys.hash.types.names(), ", "))
 	}
 	if err = p.parameters(&t, depth); err == nil && p.peek(0) == "collate" {
 		err = errors.New("a collated string hashes one way in a shuffle and another in hash()")
@@ -134,7 +135,7 @@ func (p *ddlParser) kind(name string) (kind, error) {
 			return kind(k), nil
 		}
 	}
-	return 0, unknown("type", name, p.system.types.names())
+	return 0, unknown("type", name, p.system.hash.types.names())
 }
 
 func (p *ddlParser) parameters(t *dataType, depth int) (err error) {

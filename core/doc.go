@@ -1,15 +1,24 @@
 // Package core places Kafka keys exactly as a named system does: the Java
-// client, sarama, librdkafka, KafkaJS, Spark, Hive or Iceberg.
+// client, sarama, librdkafka, KafkaJS, Spark, Hive, Iceberg and others.
 //
-// A [Scheme] is written name[/encoding][:columns][@partitions]:
+// A [Scheme] is written name[(parameter)][/part]...[/encoding][:columns][@partitions]:
 //
 //	java
 //	sarama@12
-//	spark:bigint
+//	java/windowed@6
 //	spark/json:tenant string,id bigint
 //
 // Hand one to the adapter for your client, with any [Option], or call
 // [Scheme.Partition] yourself.
+//
+// Every key takes the same four steps, which [Parse] chooses once:
+//
+//	part      picks the bytes that count: all of the key, unless the notation says otherwise
+//	encoding  reads them as typed values, if the system hashes columns
+//	hash      turns the bytes or values into 32 bits
+//	reduce    turns those into one of n partitions
+//
+// [Scheme.Digest] takes the first three, and [Scheme.Reduce] the last.
 //
 // Placement is API: a released scheme never maps a key differently, on any
 // architecture. A key that a scheme cannot read is an error, never a fallback

@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -11,32 +10,75 @@ import (
 // they are have no limit.
 const maxDecodedKey = 64 << 10
 
-// encoding says how a key's bytes hold its columns.
-type encoding uint8
+// An Encoding is a format of keys that another module can read. Give it to
+// [Parse], and the notation can name it.
+type Encoding struct {
+	Name string // in lower case
+	// NewDecoder is called by Parse. The parameter is what the notation has in
+	// parentheses after the name, if anything. Every column and field has a name.
+	NewDecoder func(parameter string, columns []Column) (Decoder, error)
+}
 
-const (
-	encodingText encoding = iota
-	encodingBigEndian
-	encodingJSON
-)
+// A Decoder returns a value for each column of a key that is not null. The
+// values may point into key and scratch. Headers may be nil. It must be safe
+// for concurrent use.
+type Decoder func(key []byte, headers Headers, scratch *Scratch) ([]Value, error)
 
-var encodingNames = []string{"text", "bigendian", "json"}
+// A Column is one that a scheme declares.
+type Column struct {
+	Name   string
+	Type   string   // in Spark's DDL, such as "bigint" or "array<string>"
+	Fields []Column // a struct's fields, or an array's one element, which has no name
+}
 
-// bigEndianWidths are the sizes that Kafka's number serializers write.
-var bigEndianWidths = [len(kindFacts)]int{kindSmallint: 2, kindInt: 4, kindBigint: 8, kindFloat: 4, kindDouble: 8}
+// A decoder reads a key as a scheme's columns.
+type decoder struct {
+	isText bool
+	one    func(key []byte, t *dataType) (scalar, error) // for a key that is one plain value
+	many   Decoder                                       // for any other
+	err    error                                         // in place of both, why it can read no key
+}
 
 var errNotOneValue = errors.New("a text key holds one plain value: use /json, or give typed values")
 
-// check refuses columns that the encoding cannot hold. Text passes, since a
-// scheme for typed values is written without an encoding.
-func (e encoding) check(columns []column) error {
-	switch {
-	case e == encodingBigEndian && (len(columns) > 1 || bigEndianWidths[columns[0].typ.kind] == 0):
-		return errors.New("bigendian holds one column: choose from smallint, int, bigint, float, double")
-	case e == encodingJSON && slices.ContainsFunc(columns, lacksName):
-		return errors.New("json finds columns and struct fields by name, as in spark/json:id bigint")
+// registryEncodings are in the notation everywhere, but need a schema to be read.
+var registryEncodings = []string{"avro", "protobuf"}
+
+func newDecoder(encoding segment, columns []column, others []Encoding) (decoder, error) {
+	names := []string{"text", "bigendian", "json"}
+	if slices.Contains(names, encoding.name) && encoding.parameter != "" {
+		return decoder{}, fmt.Errorf("%s takes no parameter", encoding.name)
 	}
-	return nil
+	switch encoding.name {
+	case "text":
+		if len(columns) > 1 || columns[0].typ.fields != nil { // such a scheme is for typed values
+			return decoder{err: errNotOneValue}, nil
+		}
+		return decoder{isText: true, one: decodeText}, nil
+	case "bigendian":
+		if len(columns) > 1 || bigEndianWidths[columns[0].typ.kind] == 0 {
+			return decoder{}, errors.New("bigendian holds one column: choose from smallint, int, bigint, float, double")
+		}
+		return decoder{one: decodeBigEndian}, nil
+	}
+
+	names = append(names, registryEncodings...)
+	for _, other := range others {
+		names = append(names, other.Name)
+	}
+	other := slices.IndexFunc(others, func(e Encoding) bool { return e.Name == encoding.name })
+	switch {
+	case !slices.Contains(names, encoding.name):
+		return decoder{}, fmt.Errorf("%w; or a part: %s", unknown("encoding", encoding.name, names), partNames())
+	case slices.ContainsFunc(columns, lacksName):
+		return decoder{}, fmt.Errorf("%[1]s finds columns and struct fields by name, as in spark/%[1]s:id bigint", encoding.name)
+	case encoding.name == "json":
+		return decoder{many: jsonDecoder(columns)}, nil
+	case other < 0:
+		return decoder{err: fmt.Errorf("%s keys need their schema: parse the scheme with keyplace's registry package", encoding.name)}, nil
+	}
+	many, err := others[other].NewDecoder(encoding.parameter, exportColumns(columns))
+	return decoder{many: many}, err
 }
 
 func lacksName(c column) bool {
@@ -47,63 +89,72 @@ func lacksName(c column) bool {
 	return c.name == "" || slices.ContainsFunc(t.fields, lacksName)
 }
 
-// takesAnyBytes reports whether a key is its one column, with nothing to parse.
-func (r *recipe) takesAnyBytes() bool {
-	return r.encoding == encodingText && len(r.columns) == 1 && kinds(kindString, kindBinary).has(r.columns[0].typ.kind)
+func exportColumns(columns []column) (exported []Column) {
+	for _, c := range columns {
+		exported = append(exported, Column{c.name, c.typ.String(), exportColumns(c.typ.fields)})
+	}
+	return exported
 }
 
-// wireHasher picks the quickest way from a key's bytes to its columns' hash.
-func (r *recipe) wireHasher() hasher {
-	sparkBigint := r.hasher == hashSpark && len(r.columns) == 1 && r.columns[0].typ.kind == kindBigint
-	switch {
-	case r.hasher == hashSpark && r.takesAnyBytes():
-		return hashSpark
-	case sparkBigint && r.encoding == encodingBigEndian:
-		return hashSparkLong
-	case sparkBigint && r.encoding == encodingText:
-		return hashSparkDigits
-	}
-	return hashDecoded
+// isOneString reports whether a key is its one column, with nothing to parse.
+func (s *steps) isOneString() bool {
+	return s.decoder.isText && kinds(kindString, kindBinary).has(s.columns[0].typ.kind)
 }
 
-// hashKey decodes key and hashes its columns.
-func (r *recipe) hashKey(key []byte) (hash uint32, err error) {
-	t := &r.columns[0].typ
-	var v Value
-	switch {
-	case r.encoding == encodingText && (len(r.columns) > 1 || t.fields != nil):
-		return 0, errNotOneValue
-	case key == nil: // every column is null, and nulls add nothing to a hash
-		return r.hasher.seed(), nil
-	case len(key) > maxDecodedKey && !r.takesAnyBytes():
-		return 0, fmt.Errorf("a key of %d bytes is over the limit of %d for decoding", len(key), maxDecodedKey)
-	case r.encoding == encodingJSON:
-		return r.hashJSON(key)
-	case r.encoding == encodingBigEndian:
-		v, err = decodeBigEndian(key, t)
-	default:
-		err = v.decodeText(asString(key), t)
+// hashesBytes reports whether a key is hashed with no decoding.
+func (s *steps) hashesBytes() bool {
+	return s.columns == nil || s.hash.bytes != nil && s.isOneString()
+}
+
+// hashDecoded decodes key and hashes its columns.
+func (s *steps) hashDecoded(key []byte, headers Headers) (uint32, error) {
+	if err := s.checkDecodable(key); err != nil {
+		return 0, err
 	}
+	if key == nil { // every column is null, and nulls add nothing to a hash
+		return s.hash.seed, nil
+	}
+	if s.decoder.one != nil { // with no scratch, which would double the time
+		var value Value
+		var err error
+		value.scalar, err = s.decoder.one(key, &s.columns[0].typ)
+		if err != nil {
+			return 0, err
+		}
+		return s.hash.add(s.hash.seed, &s.columns[0].typ, &value)
+	}
+	scratch := scratches.Get().(*Scratch)
+	defer scratch.release()
+	values, err := s.decoder.many(key, headers, scratch)
 	if err != nil {
 		return 0, err
 	}
-	return r.hasher.chain(r.hasher.seed(), t, &v)
+	return s.hash.ofColumns(s.columns, values)
 }
 
-func decodeBigEndian(key []byte, t *dataType) (Value, error) {
-	if width := bigEndianWidths[t.kind]; len(key) != width {
-		return Value{}, fmt.Errorf("%s has %d bytes, but a big-endian %s has %d", quote(asString(key)), len(key), t, width)
+// decode returns the columns of key.
+func (s *steps) decode(key []byte, headers Headers, scratch *Scratch) (values []Value, err error) {
+	if err := s.checkDecodable(key); err != nil {
+		return nil, err
 	}
-	bits := int64(int8(key[0]))
-	for _, b := range key[1:] {
-		bits = bits<<8 | int64(b)
+	switch {
+	case key == nil:
+		return scratch.Reserve(len(s.columns)), nil
+	case s.decoder.one == nil:
+		return s.decoder.many(key, headers, scratch)
 	}
-	switch t.kind {
-	case kindFloat:
-		return Float(float64(math.Float32frombits(uint32(bits)))), nil
-	case kindDouble:
-		return Float(math.Float64frombits(uint64(bits))), nil
-	default:
-		return Int(bits), nil
+	values = scratch.Reserve(1)
+	values[0].scalar, err = s.decoder.one(key, &s.columns[0].typ)
+	return values, err
+}
+
+func (s *steps) checkDecodable(key []byte) error {
+	if len(key) > maxDecodedKey && !s.isOneString() {
+		return errTooLong(key)
 	}
+	return s.decoder.err
+}
+
+func errTooLong(key []byte) error {
+	return fmt.Errorf("a key of %d bytes is over the limit of %d for decoding", len(key), maxDecodedKey)
 }

@@ -3,7 +3,9 @@ package core_test
 import (
 	"flag"
 	"fmt"
+	"log"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -15,11 +17,11 @@ func ExampleParse() {
 	scheme, err := core.Parse("Spark/JSON: tenant STRING, id LONG @12")
 	fmt.Println(scheme, err)
 
-	_, err = core.Parse("spark/avro:bigint")
+	_, err = core.Parse("iceberg:int,int")
 	fmt.Println(err)
 	// Output:
 	// spark/json:tenant string,id bigint@12 <nil>
-	// scheme "spark/avro:bigint": unknown encoding "avro": choose from text, bigendian, json
+	// scheme "iceberg:int,int": iceberg takes one column
 }
 
 func ExampleScheme_Partition() {
@@ -113,6 +115,51 @@ func ExampleOnError() {
 	}))
 	place(p, &kgo.Record{Topic: "orders", Key: []byte("1")})
 	// Output: orders, key "1": java@12 needs 12 partitions, but the topic has 4
+}
+
+func ExampleOnPlace() {
+	var load [4]atomic.Int64
+	p := franz.New(core.Java, core.OnPlace(func(_ string, partition int) {
+		if partition >= 0 {
+			load[partition].Add(1)
+		}
+	}))
+	place(p, &kgo.Record{Key: []byte("12413413")})
+	fmt.Println(load[2].Load())
+	// Output: 1
+}
+
+// A consumer can check that a record is where its producer's rules put it.
+func ExampleRouter_Partition() {
+	router, err := core.NewRouter(core.Java, core.ForTopic("orders", core.MustParse("spark/header(id):bigint")))
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(router.Partition(core.NewRecord("orders", nil, nil, core.Header{Name: "id", Value: []byte("3")}), 4))
+	// Output: 3 <nil>
+}
+
+// One digest serves for any number of counts.
+func ExampleScheme_Digest() {
+	digest, err := core.Java.Digest([]byte("12413413"), nil)
+	fmt.Println(digest.Hash(), err)
+	fmt.Println(core.Java.Reduce(digest, 16))
+	// Output:
+	// 1804170678 <nil>
+	// 6 <nil>
+}
+
+func ExampleEncoding() {
+	base36 := core.Encoding{Name: "base36", NewDecoder: func(string, []core.Column) (core.Decoder, error) {
+		return func(key []byte, _ core.Headers, scratch *core.Scratch) ([]core.Value, error) {
+			id, err := strconv.ParseInt(string(key), 36, 64)
+			values := scratch.Reserve(1)
+			values[0] = core.Int(id)
+			return values, err
+		}, nil
+	}}
+	fmt.Println(core.MustParse("spark/base36:id bigint", base36).Hash([]byte("3f"))) // 123
+	// Output: -46242105 <nil>
 }
 
 func ExampleWithShadow() {

@@ -1,7 +1,19 @@
 package core
 
+import "errors"
+
+var icebergHash = hashFunction{
+	name:      "Murmur3",
+	types:     kinds(kindInt, kindBigint, kindDecimal, kindString, kindBinary, kindDate, kindTimestamp, kindTimestampNTZ, kindTime),
+	oneColumn: true,
+	next:      icebergScalar,
+}
+
 // icebergScalar follows "32-bit Hash Requirements" in the Iceberg table spec.
-func icebergScalar(t *dataType, v *Value) (uint32, error) {
+func icebergScalar(_ uint32, t *dataType, v scalar) (uint32, error) {
+	if v.kind == kindNull {
+		return 0, errors.New("null has no Iceberg bucket")
+	}
 	switch t.kind {
 	case kindString, kindBinary:
 		return standardMurmur3(asBytes(v.text)), nil

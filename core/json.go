@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -16,78 +15,45 @@ import (
 // unread marks a field that the object has not given yet.
 const unread kind = 0xff
 
+func jsonDecoder(columns []column) Decoder {
+	// Connect's envelope may then pass for the object itself.
+	ambiguous := slices.ContainsFunc(columns, func(c column) bool { return c.name == "schema" || c.name == "payload" })
+	return func(key []byte, _ Headers, scratch *Scratch) ([]Value, error) {
+		object, err := jsonText(key)
+		if err != nil {
+			return nil, err
+		}
+		values, err := scratch.json.read(object, columns, mayWrap)
+		if ambiguous || err != nil && errors.Is(err, errWrapped) {
+			values, err = scratch.json.readEnvelope(object, columns, ambiguous)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("key %s: %w", quote(asString(key)), err)
+		}
+		return values, nil
+	}
+}
+
+// jsonText removes the prefix of a JSON Schema key. No JSON starts as a prefix does.
+func jsonText(key []byte) ([]byte, error) {
+	if len(key) > 0 && key[0] <= glueMagic {
+		return unframed(key, nil)
+	}
+	return key, nil
+}
+
 // jsonReader decodes a key into values that point into its reused buffers.
 type jsonReader struct {
-	decoder  jx.Decoder
-	values   []Value // the fields and elements read so far
-	open     []Value // the elements of arrays that are not yet closed
-	text     []byte
-	escapes  bool // the key holds a backslash
+	decoder jx.Decoder
+	values  []Value // the fields and elements read so far
+	open    []Value // the elements of arrays that are not yet closed
+	text    []byte
+	escapes bool // the key holds a backslash
+
+	// In Connect's envelope, the schema says how a decimal is written.
 	envelope envelope
-}
-
-// envelope is what is known of Kafka Connect's wrapping round an object.
-type envelope uint8
-
-const (
-	mayWrap envelope = iota
-	wrapped
-	bare
-)
-
-// errWrapped reports an object that lacks a column, and has a payload.
-var errWrapped = errors.New("the columns may be in an envelope")
-
-var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
-
-func (r *recipe) hashJSON(key []byte) (hash uint32, err error) {
-	reader := jsonReaders.Get().(*jsonReader)
-	hash, err = r.hashObject(reader, key, mayWrap)
-	if errors.Is(err, errWrapped) || slices.ContainsFunc(r.columns, namedAsInEnvelope) {
-		payload, outer := connectPayload(&reader.decoder, key), err
-		if jx.Raw(payload).Type() != jx.Object {
-			hash, err = r.hashObject(reader, key, bare)
-		} else if inner, innerErr := r.hashObject(reader, payload, wrapped); outer != nil {
-			hash, err = inner, innerErr
-		} else if innerErr == nil {
-			err = errors.New("both Connect's envelope and its payload have these columns")
-		}
-	}
-	jsonReaders.Put(reader)
-	if err != nil {
-		return 0, fmt.Errorf("key %s: %w", quote(asString(key)), err)
-	}
-	return hash, nil
-}
-
-func namedAsInEnvelope(c column) bool { return c.name == "schema" || c.name == "payload" }
-
-func (r *recipe) hashObject(reader *jsonReader, object []byte, e envelope) (uint32, error) {
-	values, err := reader.read(object, r.columns, e)
-	if err != nil {
-		return 0, err
-	}
-	return r.hashColumns(values)
-}
-
-// connectPayload returns the payload if key is Kafka Connect's envelope: an
-// object of just a schema and a payload.
-func connectPayload(d *jx.Decoder, key []byte) (payload []byte) {
-	d.ResetBytes(key)
-	fields, hasSchema := 0, false
-	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
-		raw, err := d.Raw()
-		fields++
-		hasSchema = hasSchema || string(name) == "schema"
-		if string(name) == "payload" {
-			payload = raw
-		}
-		return err
-	})
-	if err != nil || fields != 2 || !hasSchema || !atEnd(d) {
-		return nil
-	}
-	return payload
+	schema   []byte
+	path     []string // the names that lead to the value being read; "" is an array's element
 }
 
 func atEnd(d *jx.Decoder) bool { return d.Skip() == io.EOF } //nolint:errorlint // jx wraps the EOF of a value that is cut short
@@ -130,9 +96,7 @@ func (r *jsonReader) object(columns []column) ([]Value, error) {
 			err = columns[i].blame(errors.New("the field is repeated"))
 		default:
 			missing--
-			if err = r.value(&columns[i].typ, &fields[i]); err != nil {
-				err = columns[i].blame(err)
-			}
+			err = r.member(&columns[i], &fields[i])
 		}
 	}
 	if err == nil {
@@ -145,15 +109,30 @@ func (r *jsonReader) object(columns []column) ([]Value, error) {
 		return nil, errWrapped
 	}
 	i := slices.IndexFunc(fields, func(v Value) bool { return v.kind == unread })
-	return nil, columns[i].blame(errors.New("the field is missing"))
+	return nil, columns[i].blame(errNoField)
 }
 
-func (r *jsonReader) array(element *dataType) (Value, error) {
+// member reads a field of an object, or an element of an array.
+func (r *jsonReader) member(c *column, v *Value) (err error) {
+	if r.envelope == wrapped {
+		r.path = append(r.path, c.name)
+		err = r.value(&c.typ, v)
+		r.path = r.path[:len(r.path)-1]
+	} else {
+		err = r.value(&c.typ, v)
+	}
+	if err != nil {
+		return c.blame(err)
+	}
+	return nil
+}
+
+func (r *jsonReader) array(element *column) (Value, error) {
 	opened := len(r.open)
 	elements, err := r.decoder.ArrIter()
 	for err == nil && elements.Next() {
 		var v Value
-		err = r.value(element, &v)
+		err = r.member(element, &v)
 		r.open = append(r.open, v)
 	}
 	if err == nil {
@@ -174,7 +153,8 @@ func (r *jsonReader) value(t *dataType, v *Value) (err error) {
 		raw, err = r.unquote()
 		v.kind, v.num, v.text = kindString, 0, asString(raw)
 	case token == jx.Number && (takes == kindBigint || takes == kindDouble || takes == kindDecimal):
-		if raw, err = d.Raw(); err == nil {
+		raw, err = d.Raw()
+		if err == nil {
 			err = v.decodeText(asString(raw), t)
 		}
 	case token == jx.Null:
@@ -186,7 +166,7 @@ func (r *jsonReader) value(t *dataType, v *Value) (err error) {
 	case token == jx.String && t.fields == nil && takes != kindBoolean && takes != kindBigint:
 		err = r.quoted(t, v)
 	case token == jx.Array && takes == kindArray:
-		*v, err = r.array(t.item(0))
+		*v, err = r.array(&t.fields[0])
 	case token == jx.Object && takes == kindStruct:
 		*v = Struct()
 		v.items, err = r.object(t.fields)
@@ -205,7 +185,8 @@ func (r *jsonReader) quoted(t *dataType, v *Value) error {
 	switch t.kind {
 	case kindBinary:
 		start := len(r.text)
-		if r.text, err = base64.StdEncoding.AppendDecode(r.text, content); err != nil || bytes.ContainsAny(content, "\r\n") {
+		r.text, err = base64.StdEncoding.AppendDecode(r.text, content)
+		if err != nil || bytes.ContainsAny(content, "\r\n") {
 			return fmt.Errorf("%s is not base64", quote(text))
 		}
 		*v = String(asString(r.text[start:]))
@@ -215,8 +196,8 @@ func (r *jsonReader) quoted(t *dataType, v *Value) error {
 			return notValid(text, t)
 		}
 	case kindDecimal:
-		if r.envelope == wrapped {
-			return errors.New("a quoted decimal in Connect's envelope is base64: set decimal.format=NUMERIC")
+		if r.envelope == wrapped && connectType(r.schema, r.path) != "string" {
+			return errors.New("a quoted decimal in Connect's envelope is base64, unless its schema says string: set decimal.format=NUMERIC")
 		}
 	}
 	if text != trim(text) { // from_json trims less than CAST does
@@ -233,15 +214,22 @@ func (r *jsonReader) unquote() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var d jx.Decoder
-	d.ResetBytes(raw)
 	start := len(r.text)
-	if r.text, err = d.StrAppend(r.text); err != nil {
-		return nil, err
+	r.text, err = appendUnescaped(r.text, raw)
+	return r.text[start:], err
+}
+
+// appendUnescaped appends what a JSON string stands for.
+func appendUnescaped(dst, quoted []byte) ([]byte, error) {
+	var d jx.Decoder
+	d.ResetBytes(quoted)
+	text, err := d.StrAppend(dst)
+	if err != nil {
+		return dst, err
 	}
 	// Half a surrogate pair decodes to U+FFFD here and to "?" in Spark.
-	if bytes.ContainsRune(r.text[start:], utf8.RuneError) && (bytes.Contains(raw, []byte(`\ud`)) || bytes.Contains(raw, []byte(`\uD`))) {
-		return nil, errors.New("the string holds half a surrogate pair")
+	if bytes.ContainsRune(text[len(dst):], utf8.RuneError) && (bytes.Contains(quoted, []byte(`\ud`)) || bytes.Contains(quoted, []byte(`\uD`))) {
+		return dst, errors.New("the string holds half a surrogate pair")
 	}
-	return r.text[start:], nil
+	return text, nil
 }

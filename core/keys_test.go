@@ -111,6 +111,10 @@ func TestWireAndTypedFormsAgree(t *testing.T) {
 		wantSameHash(t, "spark/json:id int,payload string", []byte(`{"schema":{},"payload":{"id":1,"payload":"p"}}`), core.Int(1), core.String("p"))
 		wantSameHash(t, "spark/json:schema string,payload string", []byte(`{"schema":"s","payload":"p"}`), core.String("s"), core.String("p"))
 
+		const decimalAsString = `{"schema":{"fields":[{"field":"a","items":{"fields":[{"type":"string","field":"b"}]}}]},"payload":{"a":[{"b":"12.50"}]}}`
+		wantSameHash(t, "spark/json:a array<struct<b:decimal(9,2)>>", []byte(decimalAsString), core.Array(core.Struct(core.Decimal("12.5"))))
+		wantSameHash(t, "spark/json:"+r.ddl, []byte("\x00\x00\x00\x00\x06"+r.json), r.values...)
+
 		bits := random.Uint64()
 		key := binary.BigEndian.AppendUint64(nil, bits)
 		wantSameHash(t, "hive-bucket-v2/bigendian:smallint", key[6:], core.Int(int64(int16(bits))))
@@ -148,6 +152,17 @@ func TestKeysThatDoNotDecode(t *testing.T) {
 		{"spark/json:id string", `{"id":"\ud800"}`, "surrogate"},
 		{"spark/json:id string", "{\"id\":\"\xff\"}", "not UTF-8"},
 		{"spark/json:id decimal(9,2)", `{"schema":{},"payload":{"id":"1234"}}`, "decimal.format"},
+		{"spark/json:id decimal(9,2)", `{"schema":{"fields":[{"type":"string","field":"a"},{"type":"bytes","field":"id"}]},"payload":{"id":"1234"}}`, "decimal.format"},
+		{"spark/avro:id int", "\x00\x00\x00\x00\x01\x02", "registry package"},
+		{"java/windowed", "1234567", "shorter than the 8 bytes"},
+		{"java/unframed", "user-1", "no schema registry prefix"},
+		{"java/unframed", "\x03\x050123456789abcdefnot zlib", "inflating a Glue key"},
+		{"java/before(/)", "a:b", `has no "/"`},
+		{"java/header(h)", "k", `no header "h"`},
+		{"java/field(id)", `{"ID":1}`, "missing"},
+		{"java/field(id)", `{"id":null}`, "has no text"},
+		{"java/field(id)", `{"id":1,"id":2}`, "repeated"},
+		{"java/field(id)", `{"id":1}}`, "text follows"},
 		{"spark/json:schema string", `{"schema":null,"payload":{"schema":"x"}}`, "both Connect's envelope and its payload"},
 		{"iceberg/json:id int", `{"id":null}`, "no Iceberg bucket"},
 	} {
@@ -185,6 +200,7 @@ func FuzzDecoders(f *testing.F) {
 	for _, notation := range []string{
 		"spark:boolean", "spark:int", "spark:float", "spark:decimal(38,10)", "hive-bucket-v1:decimal(9,2)", "spark:char(5)", "spark:date",
 		"spark:timestamp", "spark:time", "spark:interval day to second", "spark:interval year to month", "spark/bigendian:double",
+		"java/unframed/field(a)", "java/join-store/before(:)", "spark/json:a decimal(9,2)",
 	} {
 		schemes = append(schemes, core.MustParse(notation))
 	}

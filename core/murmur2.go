@@ -7,6 +7,11 @@ const (
 	murmur2M    = 0x5bd1e995
 )
 
+var (
+	murmur2Hash = hashFunction{name: "murmur2", bytes: murmur2}
+	kafkaJSHash = hashFunction{name: "KafkaJS 1 murmur2", bytes: kafkaJSMurmur2}
+)
+
 // murmur2 is Kafka's Utils.murmur2. On keys of mixed lengths a wrong branch
 // costs more than the hashing, so only the loop branches on the length, and
 // keys under 12 bytes never enter it.

@@ -4,21 +4,12 @@ package core
 // three adapters.
 type Option func(*settings)
 
-type settings struct {
-	scheme     Scheme
-	keyFrom    func(*Record) ([]byte, error)
-	valuesFrom func(*Record, []Value) ([]Value, error)
-	roundRobin bool
-	onError    func(topic string, key []byte, err error)
-	shadow     *Shadow
-	topics     map[string][]Option
-}
-
 // ForTopic gives one topic its own scheme. Its options apply to that topic
-// alone, on top of the producer's.
+// alone, on top of the producer's. If a topic is named twice, the last one wins.
 func ForTopic(topic string, scheme Scheme, options ...Option) Option {
 	return func(s *settings) {
-		s.topics[topic] = append([]Option{func(s *settings) { s.scheme = scheme }}, options...)
+		setScheme := func(s *settings) { s.scheme = scheme }
+		s.topics = append(s.topics, topicOptions{topic, append([]Option{setScheme}, options...)})
 	}
 }
 
@@ -47,6 +38,13 @@ func RoundRobin() Option {
 // or keep key.
 func OnError(report func(topic string, key []byte, err error)) Option {
 	return func(s *settings) { s.onError = report }
+}
+
+// OnPlace has count called for each record that is given a partition, which is
+// before it is sent. The partition is -1 for a record that is spread. Like the
+// function of [OnError], count must be safe for concurrent use and must not block.
+func OnPlace(count func(topic string, partition int)) Option {
+	return func(s *settings) { s.onPlace = count }
 }
 
 // WithShadow has shadow count the records that its scheme would move. It

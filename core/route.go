@@ -6,96 +6,96 @@ import (
 	"fmt"
 )
 
-// A route is all that can be known of a record before the partition count is.
-type route struct {
-	key          []byte // the record's own, for the error callback
-	live, shadow verdict
+// A Route is all that can be known of a record before the partition count is.
+// It refers to the record's bytes.
+type Route struct {
+	hashOnly     bool // nothing but live.hash is set
+	live, shadow outcome
+	key          []byte // the record's own, for OnError
 }
 
-// A verdict is one scheme's reading of a record.
-type verdict struct {
-	hash int32
-	key  []byte // a custom scheme has no hash, and reads the key once it has n
-	err  error
+// An outcome is what one scheme made of a record.
+type outcome struct {
+	Digest
+	err error
 }
 
-func (s *Scheme) judge(key []byte) (v verdict) {
-	if s.wire != hashCustom {
-		v.hash, v.err = s.Hash(key)
-		return v
+func outcomeOf(digest Digest, err error) outcome { return outcome{digest, err} }
+
+func (o outcome) partition(s Scheme, n int) (int, error) {
+	if o.err != nil {
+		return -1, o.err
 	}
-	if len(key) == 0 {
-		if _, err := s.At(0).Partition(key, 1); errors.Is(err, ErrKeyless) {
-			return verdict{err: ErrKeyless}
-		}
+	return s.Reduce(o.Digest, n)
+}
+
+// Keyless reports whether the record is to be spread. If it is not, the client
+// must count all partitions, leaderless ones too, or an index would not be an id.
+func (r *Route) Keyless() bool { return !r.hashOnly && r.keyless() }
+
+func (r *Route) keyless() bool { return r.live.err != nil && errors.Is(r.live.err, ErrKeyless) }
+
+// Err returns the error that will fail the record. It cannot foresee those that
+// depend on the partition count: a topic smaller than @n, and a [Custom] scheme's.
+func (r *Route) Err() error {
+	if r.hashOnly || r.keyless() {
+		return nil
 	}
-	return verdict{key: key}
+	return r.live.err
 }
 
-func (s *Scheme) judgeValues(values []Value) (v verdict) {
-	v.hash, v.err = s.HashValues(values...)
-	return v
-}
+// Refuse makes it the route of a record that the adapter could not read.
+func (r *Route) Refuse(err error) { *r = Route{live: outcome{err: err}} }
 
-func (v verdict) partition(s *Scheme, n int) (int, error) {
-	switch {
-	case v.err != nil:
-		return -1, v.err
-	case s.wire == hashCustom:
-		return s.Partition(v.key, n)
-	default:
-		return s.PartitionHash(v.hash, n)
-	}
-}
-
-// route runs the user's code, so it turns a panic into the record's error.
-func (s *settings) route(topic string, m Message) (r route) {
+// routeFully runs the user's code, so it turns a panic into the record's error.
+func (t *Topic) routeFully(route *Route, key []byte, rest Message) {
+	*route = Route{key: key}
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.live.err = routingError(panicError(cause))
+			route.live.err = routingError(panicError(cause))
 		}
 	}()
-	key, err := m.Key()
-	if err != nil {
-		return route{live: verdict{err: fmt.Errorf("encoding the key: %w", err)}}
-	}
-	r.key = key
 	var values []Value
-	if s.derives() {
+	if t.derives() {
 		record := records.Get().(*Record)
 		defer record.release()
-		record.Topic, record.Key, record.message = topic, key, m
-		defer func() {
-			if record.err != nil { // it outranks whatever the function made of a nil value
-				_ = recover()
-				r.live.err = routingError(record.err)
-			}
-		}()
-		if s.keyFrom != nil {
-			key, err = s.keyFrom(record)
-		} else {
-			values, err = s.valuesFrom(record, record.values)
-			record.values = append(record.values, values...)
-		}
-		if err = cmp.Or(record.err, err); err != nil {
-			r.live.err, r.shadow.err = routingError(err), err
-			return r
+		record.Topic, record.Key, record.message = t.name, key, rest
+		var err error
+		if key, values, err = t.derive(record); err != nil {
+			route.live.err, route.shadow.err = routingError(err), err
+			return
 		}
 	}
 
-	if s.valuesFrom != nil {
-		r.live = s.scheme.judgeValues(values)
+	if t.valuesFrom != nil {
+		route.live = outcomeOf(t.scheme.digestValues(values))
 	} else {
-		r.live = s.scheme.judge(key)
+		route.live = outcomeOf(t.scheme.Digest(key, rest))
 	}
-	switch shadow := s.shadow; {
-	case shadow == nil:
-	case s.valuesFrom != nil && shadow.scheme.recipe != nil && shadow.scheme.columns != nil:
-		r.shadow = shadow.scheme.judgeValues(values)
+	switch {
+	case t.shadow == nil:
+	case t.valuesFrom != nil && t.shadow.scheme.columns != nil:
+		route.shadow = outcomeOf(t.shadow.scheme.digestValues(values))
 	default:
-		r.shadow = shadow.scheme.judge(key)
+		route.shadow = outcomeOf(t.shadow.scheme.Digest(key, rest))
 	}
-	return r
+}
+
+// derive returns what the user's function makes of a record.
+func (s *settings) derive(record *Record) (key []byte, values []Value, err error) {
+	defer func() {
+		if record.err != nil { // it outranks whatever the function made of a nil value, a panic too
+			_ = recover()
+		}
+		err = cmp.Or(record.err, err)
+	}()
+	if s.keyFrom != nil {
+		key, err = s.keyFrom(record)
+		return key, nil, err
+	}
+	values, err = s.valuesFrom(record, record.values)
+	record.values = append(record.values, values...) // so that the pooled slice grows to fit
+	return record.Key, values, err
 }
 
 func routingError(err error) error { return fmt.Errorf("deriving the routing key: %w", err) }

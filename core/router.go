@@ -3,50 +3,68 @@ package core
 import (
 	"errors"
 	"fmt"
-	"log/slog"
-	"sync/atomic"
-	"time"
 )
 
 var errUnknownTopic = errors.New("there are rules per topic, but the record's topic is not known: set its Topic, or use kafkago.Attach")
 
-// A Router applies a scheme and its options to a producer's records. It is the
-// part that adapters share: use it to write one for another client.
+// A Router says where a producer with some scheme and options sends a record.
+// The adapters are built on it. It is safe for concurrent use.
 type Router struct {
-	base      settings
-	topics    map[string]settings
-	lastLog   atomic.Int64 // Unix seconds
-	notLogged atomic.Int64
+	others  *settings // for topics that have none of their own
+	unknown *settings // for a record whose topic is not known
+	byTopic map[string]*settings
+	log     errorLog
 }
 
-// NewRouter returns a Router that is safe for concurrent use.
-func NewRouter(scheme Scheme, options ...Option) *Router {
-	r := &Router{topics: map[string]settings{}}
-	r.base = settings{scheme: scheme, topics: map[string][]Option{}}.with(options)
-	for pending := r.base.topics; len(pending) > 0; { // a topic's options may name another
-		for name, options := range pending {
-			delete(pending, name)
-			r.topics[name] = r.base.with(options)
+// NewRouter fails if a scheme could place no record at all. With [ForTopic],
+// scheme may be the zero one, which refuses the records of all other topics.
+func NewRouter(scheme Scheme, options ...Option) (*Router, error) {
+	base := settings{scheme: scheme}.with(options...)
+	r := &Router{others: base, unknown: base, byTopic: map[string]*settings{}}
+	if err := r.addTopics(base.topics); err != nil {
+		return nil, err
+	}
+	if len(r.byTopic) > 0 {
+		r.unknown = base.with(KeyFrom(func(*Record) ([]byte, error) { return nil, errUnknownTopic }))
+	}
+	if err := base.check(); err != nil && (scheme.steps != nil || len(r.byTopic) == 0) {
+		return nil, err
+	}
+	return r, nil
+}
+
+// addTopics goes in the order written, so that the last rule for a topic wins.
+func (r *Router) addTopics(topics []topicOptions) error {
+	for _, topic := range topics {
+		s := r.others.with(topic.options...)
+		if err := s.check(); err != nil {
+			return fmt.Errorf("topic %s: %w", topic.name, err)
+		}
+		r.byTopic[topic.name] = s
+		if err := r.addTopics(s.topics); err != nil {
+			return err
 		}
 	}
-	return r
+	return nil
 }
 
-func (s settings) with(options []Option) settings {
-	for _, option := range options {
-		option(&s)
-	}
-	return s
-}
-
-func (r *Router) settingsFor(topic string) settings {
-	if s, ok := r.topics[topic]; ok {
+func (r *Router) settingsFor(topic string) *settings {
+	if s, ok := r.byTopic[topic]; ok {
 		return s
 	}
-	if topic == "" && len(r.topics) > 0 {
-		return r.base.with([]Option{KeyFrom(func(*Record) ([]byte, error) { return nil, errUnknownTopic })})
+	if topic == "" {
+		return r.unknown
 	}
-	return r.base
+	return r.others
+}
+
+// Partition returns the partition of a record in a topic of n, or [ErrKeyless]
+// if the record is to be spread. Callbacks and shadows see it as any other.
+func (r *Router) Partition(record *Record, n int) (int, error) {
+	var route Route
+	topic := r.Topic(record.Topic)
+	topic.Route(&route, record.Key, record.message)
+	return topic.Partition(&route, n)
 }
 
 // CanRefuse reports whether some record for the topic could fail. The topic ""
@@ -55,53 +73,10 @@ func (r *Router) CanRefuse(topic string) bool {
 	if topic != "" {
 		return r.settingsFor(topic).canRefuse()
 	}
-	for _, s := range r.topics {
+	for _, s := range r.byTopic {
 		if s.canRefuse() {
 			return true
 		}
 	}
-	return r.base.canRefuse()
-}
-
-func (s settings) canRefuse() bool {
-	scheme := s.scheme
-	if s.derives() || scheme.count != 0 || scheme.wire == hashNone || scheme.wire == hashCustom {
-		return true
-	}
-	return scheme.columns != nil && (!scheme.takesAnyBytes() || scheme.hasher == hashRDD)
-}
-
-func (s settings) derives() bool { return s.keyFrom != nil || s.valuesFrom != nil }
-
-// Check returns the error that would fail m, without reporting or counting it.
-// It cannot foresee the errors that depend on the partition count: a topic
-// smaller than @n, and those of a [Custom] scheme.
-func (r *Router) Check(topic string, m Message) error {
-	s := r.settingsFor(topic)
-	if err := s.route(topic, m).live.err; !errors.Is(err, ErrKeyless) {
-		return err
-	}
-	return nil
-}
-
-// report tells the user why a record failed, which two of the three clients cannot.
-func (r *Router) report(s *settings, topic string, key []byte, err error) {
-	if s.onError == nil {
-		r.log(topic, err)
-		return
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			r.log(topic, fmt.Errorf("%w (and in the OnError callback: %w)", err, panicError(cause)))
-		}
-	}()
-	s.onError(topic, key, err)
-}
-
-func (r *Router) log(topic string, err error) {
-	if now := time.Now().Unix(); r.lastLog.Swap(now) == now {
-		r.notLogged.Add(1)
-		return
-	}
-	slog.Error("keyplace refused a record", "topic", topic, "err", err, "others_not_logged", r.notLogged.Swap(0))
+	return r.others.canRefuse()
 }

@@ -16,43 +16,37 @@ var errNoScheme = errors.New("no scheme: use core.Parse or a value such as core.
 // A Scheme maps keys to partitions. It is immutable and safe for concurrent
 // use. The zero Scheme refuses every key.
 type Scheme struct {
-	wire    hasher // what Hash runs on a key's bytes
-	sign    signRule
-	keyless keylessRule
-	count   int // the n of @n, or 0
-	*recipe
+	*steps
+	count int // the n of @n, or 0
 }
 
-// recipe is the part of a Scheme that untyped keys never touch.
-type recipe struct {
-	name     string
-	hasher   hasher
-	encoding encoding
-	columns  []column
-	implicit bool // columns were left out
-	place    func(key []byte, n int) (int, error)
+// steps take a key to its partition. They are chosen once, by Parse or Custom.
+type steps struct {
+	system
+	notation string // without @n
+	parts    []part
+	columns  []column // nil if the system hashes bytes
+	decoder  decoder
+
+	// custom stands in for the hash and the reducer of a Custom scheme.
+	custom func(key []byte, n int) (int, error)
 }
 
-// keylessRule says which keys a system spreads rather than hashes.
-type keylessRule uint8
-
-const (
-	hashAll keylessRule = iota
-	spreadNull
-	spreadNullAndEmpty
-)
-
-func (r keylessRule) spreads(key []byte) bool {
-	return len(key) == 0 && (r == spreadNullAndEmpty || r == spreadNull && key == nil)
+// Headers give a record's headers to the schemes that read one.
+type Headers interface {
+	// Header returns the value of the last header with this name, or nil.
+	Header(name string) []byte
 }
 
-// Custom returns a scheme that asks place, which must be safe for concurrent
-// use and leave key unchanged. Place sees null and empty keys too, and returns
-// [ErrKeyless] to have one spread; to learn that before it knows the count, an
-// adapter asks with n = 1. A panic, or a result outside [0, n), is an error.
-func Custom(name string, place func(key []byte, n int) (int, error)) Scheme {
-	return Scheme{wire: hashCustom, recipe: &recipe{name: name, hasher: hashCustom, place: place}}
+// A Digest is all that a scheme makes of a record before it knows the partition
+// count. It may refer to the record's bytes.
+type Digest struct {
+	hash uint32
+	key  []byte // in place of a hash, for a Custom scheme
 }
+
+// Hash returns the hash as the JVM prints it, or 0 under a [Custom] scheme.
+func (d Digest) Hash() int32 { return int32(d.hash) }
 
 // Count returns the n of the scheme's @n, or 0 if it has none.
 func (s Scheme) Count() int { return s.count }
@@ -64,99 +58,102 @@ func (s Scheme) At(n int) Scheme {
 	return s
 }
 
+// Check returns an error if the scheme can place no key at all.
+func (s Scheme) Check() error {
+	if err := s.checkCount(); err != nil {
+		return err
+	}
+	if s.decoder.err != nil {
+		return s.blame(s.decoder.err)
+	}
+	return nil
+}
+
+func (s Scheme) checkCount() error {
+	n := max(s.count, 1)
+	if _, ok := s.hashedOver(n); !ok {
+		return s.countError(n)
+	}
+	return nil
+}
+
 // Partition returns the partition of key in a topic of n partitions. A nil
 // key is null, which is not the same as empty.
-func (s Scheme) Partition(key []byte, n int) (int, error) {
-	if s.wire == hashCustom {
-		return s.askCustom(key, n)
-	}
-	if s.keyless.spreads(key) {
-		return -1, ErrKeyless
-	}
-	hash, err := s.hash(key)
+func (s Scheme) Partition(key []byte, n int) (int, error) { return s.PartitionRecord(key, nil, n) }
+
+// PartitionRecord is like Partition for a scheme that may read a header.
+func (s Scheme) PartitionRecord(key []byte, headers Headers, n int) (int, error) {
+	digest, err := s.Digest(key, headers)
 	if err != nil {
 		return -1, err
 	}
-	if over := s.over(n); over > 0 {
-		return s.sign.reduce(hash, over), nil
-	}
-	return -1, s.countError(n)
+	return s.Reduce(digest, n)
 }
 
-// PartitionValues is like Partition for a typed key, with a value for each of
-// the scheme's columns.
-func (s Scheme) PartitionValues(n int, values ...Value) (int, error) {
-	hash, err := s.HashValues(values...)
-	if err != nil {
-		return -1, err
+// Digest picks a record's part, decodes it and hashes it. Headers may be nil.
+func (s Scheme) Digest(key []byte, headers Headers) (Digest, error) {
+	if s.steps == nil {
+		return Digest{}, errNoScheme
 	}
-	return s.PartitionHash(hash, n)
-}
-
-// PartitionHash is like Partition for a key that is already hashed.
-func (s Scheme) PartitionHash(hash int32, n int) (int, error) {
-	if over := s.over(n); over > 0 && s.recipe != nil {
-		return s.sign.reduce(uint32(hash), over), nil
-	}
-	return -1, s.countError(n)
-}
-
-// Explain spells out the arithmetic that takes hash to its partition.
-func (s Scheme) Explain(hash int32, n int) (string, error) {
-	partition, err := s.PartitionHash(hash, n)
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%s = %d; %s = %d", hasherNames[s.hasher], hash, s.sign.explain(hash, s.over(n)), partition), nil
-}
-
-// over returns how many of a topic's n partitions keys are hashed over, or
-// less than 1 if countError has a reason why they cannot be.
-func (s *Scheme) over(n int) int {
+	key, err := s.pick(key, headers)
 	switch {
-	case n > math.MaxInt32 || n < s.count:
-		return 0
-	case s.count != 0:
-		return s.count
+	case err != nil:
+		return Digest{}, s.blame(err)
+	case s.keyless.spreads(key):
+		return Digest{}, ErrKeyless
+	case s.custom != nil:
+		return s.digestCustom(key)
+	case s.hashesBytes() && (key != nil || s.columns == nil):
+		return Digest{hash: s.hash.bytes(key)}, nil
 	}
-	return n
+	hash, err := s.hashDecoded(key, headers)
+	if err != nil {
+		return Digest{}, s.blame(err)
+	}
+	return Digest{hash: hash}, nil
+}
+
+// Reduce returns the partition, in a topic of n, of a record that this scheme
+// has digested. One digest serves for any number of counts.
+func (s Scheme) Reduce(digest Digest, n int) (int, error) {
+	n, ok := s.hashedOver(n)
+	switch {
+	case !ok:
+		return -1, s.countError(n)
+	case s.custom != nil:
+		return s.askCustom(digest.key, n)
+	}
+	return s.reducer.reduce(digest.hash, n), nil
+}
+
+// hashedOver returns how many of a topic's n partitions keys are hashed over.
+// If that cannot be done, it returns n and false.
+func (s Scheme) hashedOver(n int) (int, bool) {
+	over := n
+	if s.count != 0 {
+		over = s.count
+	}
+	if s.steps == nil || over < 1 || over > n || n > math.MaxInt32 || s.reducer.maxCount > 0 && over > s.reducer.maxCount {
+		return n, false
+	}
+	return over, true
 }
 
 func (s Scheme) countError(n int) error {
 	switch {
-	case s.recipe == nil:
+	case s.steps == nil:
 		return errNoScheme
 	case n < 1 || n > math.MaxInt32:
 		return fmt.Errorf("partition count %d is not from 1 to %d", n, math.MaxInt32)
 	case s.count < 0:
 		return fmt.Errorf("%s: the count must be at least 1", s)
+	case s.count > n:
+		return fmt.Errorf("%s needs %d partitions, but the topic has %d", s, s.count, n)
 	}
-	return fmt.Errorf("%s needs %d partitions, but the topic has %d", s, s.count, n)
+	return fmt.Errorf("%s cannot choose among more than %d partitions", s, s.reducer.maxCount)
 }
 
-func (s Scheme) askCustom(key []byte, n int) (partition int, err error) {
-	over := s.over(n)
-	if over < 1 {
-		return -1, s.countError(n)
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			partition, err = -1, panicError(cause)
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", s, err)
-		}
-	}()
-	if partition, err = s.place(key, over); err != nil {
-		return -1, err
-	}
-	if partition < 0 || partition >= over {
-		return -1, fmt.Errorf("chose partition %d of %d", partition, over)
-	}
-	return partition, nil
-}
-
-func panicError(cause any) error { return fmt.Errorf("panic: %v", cause) }
+func (s Scheme) blame(err error) error { return fmt.Errorf("%s: %w", s, err) }
 
 // quote shows the start of untrusted text. It copies, so that error paths do
 // not move the caller's values to the heap.

@@ -30,8 +30,8 @@ func (s *Shadow) Counts() ShadowCounts {
 }
 
 // count takes the live partition, or -1 for a record that was spread.
-func (s *Shadow) count(v verdict, live, n int) {
-	partition, err := v.partition(&s.scheme, max(n, s.scheme.count))
+func (s *Shadow) count(o outcome, live, n int) {
+	partition, err := o.partition(s.scheme, max(n, s.scheme.count))
 	switch {
 	case err != nil && !errors.Is(err, ErrKeyless):
 		s.refused.Add(1)

@@ -1,12 +1,18 @@
 package core
 
-import (
-	"fmt"
-	"unicode/utf16"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 const sparkSeed = 42
+
+// Spark seeds each value's hash with the last, and runs on through arrays and structs.
+var sparkHash = hashFunction{
+	name:  "Spark Murmur3",
+	bytes: func(key []byte) uint32 { return sparkBytes(sparkSeed, key) },
+	types: hive1Hash.types | kinds(kindTimestamp, kindTimestampNTZ, kindTime, kindYearMonth, kindDayTime),
+	seed:  sparkSeed,
+	next:  sparkNext,
+	nest:  func(hash uint32) (start, outer uint32) { return hash, 0 },
+}
 
 // sparkBytes is not standard Murmur3: each tail byte is sign-extended and
 // mixed as a whole block.
@@ -22,7 +28,10 @@ func sparkBytes(seed uint32, data []byte) uint32 {
 	return murmur3Finish(hash, len(data))
 }
 
-func sparkScalar(seed uint32, t *dataType, v *Value) (uint32, error) {
+func sparkNext(seed uint32, t *dataType, v scalar) (uint32, error) {
+	if v.kind == kindNull {
+		return seed, nil
+	}
 	switch t.kind {
 	case kindString, kindVarchar, kindBinary:
 		return sparkBytes(seed, asBytes(v.text)), nil
@@ -63,27 +72,3 @@ func sparkChar(seed uint32, text string, width int) uint32 {
 	}
 	return sparkBytes(seed, padded)
 }
-
-// javaHashCode is what an RDD's HashPartitioner uses.
-func javaHashCode(t *dataType, v *Value) (hash uint32, err error) {
-	switch t.kind {
-	case kindInt:
-		return uint32(v.num), nil
-	case kindBigint:
-		return fold(uint64(v.num)), nil
-	}
-	if !utf8.ValidString(v.text) {
-		return 0, fmt.Errorf("%s is not UTF-8, so no one Java string stands for it", quote(v.text))
-	}
-	for _, r := range v.text {
-		if utf16.RuneLen(r) == 2 {
-			high, low := utf16.EncodeRune(r)
-			hash, r = 31*hash+uint32(high), low
-		}
-		hash = 31*hash + uint32(r)
-	}
-	return hash, nil
-}
-
-// fold is Java's Long.hashCode.
-func fold(x uint64) uint32 { return uint32(x ^ x>>32) }

@@ -7,11 +7,18 @@ import (
 	"strings"
 )
 
+func decodeText(key []byte, t *dataType) (scalar, error) {
+	var v Value
+	err := v.decodeText(asString(key), t)
+	return v.scalar, err
+}
+
 // decodeText reads text as Spark's ANSI CAST does. It refuses some spellings
 // that Spark takes, and never gives another value than Spark's.
 func (v *Value) decodeText(text string, t *dataType) error {
 	ok := true
-	switch v.kind = kindFacts[t.kind].takes; v.kind {
+	v.kind = kindFacts[t.kind].takes
+	switch v.kind {
 	case kindString, kindDecimal:
 		v.num, v.text = 0, text
 	case kindBigint:
@@ -140,7 +147,8 @@ func (s *scanner) micros() (micros int64) {
 	digits := s.digits()
 	s.require(digits != "" && len(digits) <= 9)
 	for i := range 6 {
-		if micros *= 10; i < len(digits) {
+		micros *= 10
+		if i < len(digits) {
 			micros += int64(digits[i] - '0')
 		}
 	}

@@ -3,110 +3,92 @@ package core
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 )
 
-// A Topic routes one topic's records for an adapter.
+// A Topic routes one topic's records for an adapter, which asks [Topic.Route]
+// about each record, and [Topic.Partition] once it has the partition count.
+// It is safe for concurrent use. Other callers want [Router.Partition].
 type Topic struct {
-	settings
-	direct bool   // a key with bytes in it needs only the scheme
-	usual  hasher // if the scheme is in usualSigns
-	name   string
-	router *Router
+	*settings
+	name string
+	log  *errorLog
 
-	// What Pins learned, kept for the call to Partition that follows it.
-	asked  Message
-	answer route
-
-	spreader spreader
+	// These are the scheme's own, if a key needs no other step and no option
+	// applies. Going straight to them halves an adapter's time on short keys.
+	hash func(key []byte) uint32
+	sign signRule
 }
 
-// usualSigns are the clients' own schemes, as Direct spells them out.
-var usualSigns = map[hasher]signRule{hashMurmur2: signMask, hashFNV1a: signAbs, hashCRC32: signUnsigned}
-
-// Topic returns new state for the named topic; "" is one whose name is not
-// known. Keyless records stay on a partition for one run.
-func (r *Router) Topic(name string, run Run) *Topic {
-	s := r.settingsFor(name)
-	if s.roundRobin {
-		run = Run{}
-	}
-	direct := !s.derives() && s.shadow == nil && s.scheme.recipe != nil && s.scheme.wire != hashCustom
-	t := &Topic{settings: s, direct: direct, name: name, router: r, spreader: spreader{run: run}}
-	if sign, usual := usualSigns[s.scheme.wire]; usual && direct && s.scheme.sign == sign && s.scheme.count == 0 {
-		t.usual = s.scheme.wire
+// Topic returns the named topic; "" is one whose name is not known.
+func (r *Router) Topic(name string) Topic {
+	t := Topic{settings: r.settingsFor(name), name: name, log: &r.log}
+	if !t.canRefuse() && t.scheme.hashesBytes() && t.scheme.reducer.choose == nil && t.shadow == nil && t.onPlace == nil {
+		t.hash, t.sign = t.scheme.hash.bytes, t.scheme.reducer.sign
 	}
 	return t
 }
 
-// IsDirect reports whether key alone places its record, as it does for most.
-// Such a record is pinned, and Direct is the quick way to its partition.
-func (t *Topic) IsDirect(key []byte) bool { return t.direct && len(key) > 0 }
-
-// IsKeyless reports whether key alone shows that its record is to be spread.
-func (t *Topic) IsKeyless(key []byte) bool { return t.direct && t.scheme.keyless.spreads(key) }
-
-// Direct returns the partition of key among n, or -1 if Partition must decide.
-func (t *Topic) Direct(key []byte, n int) int {
-	if len(key) > 0 && uint(n-1) < math.MaxInt32 {
-		if t.usual == hashMurmur2 {
-			return signMask.reduce(murmur2(key), n)
-		}
-		if t.usual == hashFNV1a {
-			return signAbs.reduce(fnv1a(key), n)
-		}
-		if t.usual == hashCRC32 {
-			return signUnsigned.reduce(crc32.ChecksumIEEE(key), n)
-		}
-	}
-	if !t.IsDirect(key) {
-		return -1
-	}
-	if n = t.scheme.over(n); n > 0 {
-		if hash, err := t.scheme.hash(key); err == nil {
-			return t.scheme.sign.reduce(hash, n)
-		}
-	}
-	if t.asked != nil { // Pins was not asked about this key, so its answer is stale
-		t.asked = nil
-	}
-	return -1
-}
-
-// Pins reports whether m belongs on one partition. The client must then count
-// all partitions, leaderless ones too, or an index would not be an id. Unlike
-// the other methods, it is only for clients that route one record at a time.
-func (t *Topic) Pins(m Message) bool {
-	t.asked, t.answer = m, t.route(t.name, m)
-	return !errors.Is(t.answer.live.err, ErrKeyless)
-}
-
-// Partition returns the partition of m among n, or [ErrKeyless] if it is to be
-// spread. Any other error fails the record, and has been reported.
-func (t *Topic) Partition(m Message, n int) (int, error) {
-	var r route
-	if t.asked == m {
-		r, t.asked, t.answer = t.answer, nil, route{}
-	} else {
-		r = t.route(t.name, m)
-	}
-	partition, err := r.live.partition(&t.scheme, n)
-	if n < 1 {
-		err = fmt.Errorf("the topic has %d partitions", n)
-	}
-	if err != nil && !errors.Is(err, ErrKeyless) {
-		t.router.report(&t.settings, t.name, r.key, err)
-		return -1, err
-	}
-	if t.shadow != nil {
-		t.shadow.count(r.shadow, partition, n)
-	}
-	return partition, err
-}
+// ReadsMessage reports whether Route may need more of a record than its key.
+func (t *Topic) ReadsMessage() bool { return t.hash == nil }
 
 // Sticky reports whether keyless records go in runs rather than round-robin.
 func (t *Topic) Sticky() bool { return !t.roundRobin }
 
-// Spread returns an index below n for a keyless record that adds size to its run.
-func (t *Topic) Spread(size, n int) int { return t.spreader.next(size, n) }
+// Route overwrites route with that of a record. It reports and counts nothing.
+func (t *Topic) Route(route *Route, key []byte, rest Message) {
+	if t.hash != nil && len(key) > 0 {
+		route.hashOnly, route.live.hash = true, t.hash(key)
+		return
+	}
+	t.routeFully(route, key, rest)
+}
+
+// Partition returns a routed record's partition among n, or [ErrKeyless] if it
+// is to be spread. Any other error fails the record, and has been reported.
+func (t *Topic) Partition(route *Route, n int) (int, error) {
+	if route.hashOnly && n > 0 && n <= math.MaxInt32 {
+		return t.sign.modulo(route.live.hash, n), nil
+	}
+	return t.partitionFully(route, n)
+}
+
+func (t *Topic) partitionFully(route *Route, n int) (int, error) {
+	if route.hashOnly {
+		*route = Route{live: outcome{Digest: route.live.Digest}}
+	}
+	partition, err := route.live.partition(t.scheme, n)
+	if n < 1 {
+		err = fmt.Errorf("the topic has %d partitions", n)
+	}
+	if err != nil && !errors.Is(err, ErrKeyless) {
+		t.reportError(route.key, err)
+		return -1, err
+	}
+	if t.shadow != nil {
+		t.shadow.count(route.shadow, partition, n)
+	}
+	if t.onPlace != nil {
+		t.call("OnPlace", func() { t.onPlace(t.name, partition) })
+	}
+	return partition, err
+}
+
+// reportError tells the user why a record failed, which two of the three clients cannot.
+func (t *Topic) reportError(key []byte, err error) {
+	if t.onError == nil {
+		t.log.add(t.name, err)
+		return
+	}
+	t.call("OnError", func() { t.onError(t.name, key, err) })
+}
+
+// call keeps a callback's panic from the client, where it would leave a lock held.
+func (t *Topic) call(name string, callback func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.log.add(t.name, fmt.Errorf("in the %s callback: %w", name, panicError(cause)))
+		}
+	}()
+	callback()
+}

@@ -161,7 +161,8 @@ func (t *dataType) String() string {
 			return fmt.Sprintf("%s(%d)", name, t.size)
 		}
 	case kindYearMonth, kindDayTime:
-		if name = "interval " + t.units[0].name; len(t.units) > 1 {
+		name = "interval " + t.units[0].name
+		if len(t.units) > 1 {
 			name += " to " + t.units[len(t.units)-1].name
 		}
 	case kindArray, kindStruct:

@@ -6,6 +6,7 @@ replace github.com/keyplace/keyplace => ../
 
 require (
 	github.com/IBM/sarama v1.62.0
+	github.com/confluentinc/confluent-kafka-go/v2 v2.15.0
 	github.com/keyplace/keyplace v0.0.0
 	github.com/segmentio/kafka-go v0.4.51
 	github.com/twmb/franz-go v1.22.5

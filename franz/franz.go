@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/internal/spread"
 )
 
 // runRecords is the length of a sticky run when the backlog cannot be seen.
@@ -22,18 +23,26 @@ const runRecords = 256
 // -1", which names no cause: that goes to [core.OnError], or else to slog.
 type Partitioner struct{ router *core.Router }
 
-// New returns a value for [kgo.RecordPartitioner].
+// New returns a value for [kgo.RecordPartitioner]. It panics if [core.NewRouter]
+// would fail: no record could ever be placed.
 func New(scheme core.Scheme, options ...core.Option) *Partitioner {
-	return &Partitioner{core.NewRouter(scheme, options...)}
+	router, err := core.NewRouter(scheme, options...)
+	if err != nil {
+		panic(fmt.Errorf("franz: %w", err))
+	}
+	return &Partitioner{router}
 }
 
 // Check returns the cause for the first record that would be refused, within
-// the limits of [core.Router.Check]. Call it before producing in a transaction,
+// the limits of [core.Route.Err]. Call it before producing in a transaction,
 // which franz-go commits even if one of its records failed. With [core.ForTopic],
 // each record must name its Topic: Check cannot see the client's default.
 func (p *Partitioner) Check(records ...*kgo.Record) error {
+	var route core.Route
 	for i, r := range records {
-		if err := p.router.Check(r.Topic, message{r}); err != nil {
+		topic := p.router.Topic(r.Topic)
+		topic.Route(&route, r.Key, message{r})
+		if err := route.Err(); err != nil {
 			return fmt.Errorf("record %d: %w", i, err)
 		}
 	}
@@ -42,19 +51,30 @@ func (p *Partitioner) Check(records ...*kgo.Record) error {
 
 // ForTopic implements [kgo.Partitioner].
 func (p *Partitioner) ForTopic(name string) kgo.TopicPartitioner {
-	// franz-go's default for keyless records, which avoids backed-up partitions.
-	sticky := kgo.UniformBytesPartitioner(64<<10, true, false, nil).ForTopic(name)
-	return &topicPartitioner{p.router.Topic(name, core.Run{Size: runRecords}), sticky.(kgo.TopicBackupPartitioner)}
+	topic := p.router.Topic(name)
+	return &topicPartitioner{
+		topic:     topic,
+		spreader:  spread.New(spread.Run{Size: runRecords}, topic.Sticky()),
+		byBacklog: kgo.UniformBytesPartitioner(64<<10, true, false, nil).ForTopic(name).(kgo.TopicBackupPartitioner),
+	}
 }
 
-// topicPartitioner has no OnNewBatch, which would have it place a record twice.
+// A topicPartitioner is called under its topic's lock. It has no OnNewBatch,
+// which would have it place a record twice.
 type topicPartitioner struct {
-	topic  *core.Topic
-	sticky kgo.TopicBackupPartitioner
+	topic     core.Topic
+	spreader  *spread.Spreader
+	byBacklog kgo.TopicBackupPartitioner // franz-go's default for keyless records
+
+	// franz-go asks twice about a record, so its route is kept in between.
+	routed *kgo.Record
+	route  core.Route
 }
 
 func (p *topicPartitioner) RequiresConsistency(r *kgo.Record) bool {
-	return p.topic.IsDirect(r.Key) || !p.topic.IsKeyless(r.Key) && p.topic.Pins(message{r})
+	p.routed = r
+	p.topic.Route(&p.route, r.Key, message{r})
+	return !p.route.Keyless()
 }
 
 // Partition serves a wrapper that hides PartitionByBackup.
@@ -63,23 +83,22 @@ func (p *topicPartitioner) Partition(r *kgo.Record, n int) int {
 }
 
 func (p *topicPartitioner) PartitionByBackup(r *kgo.Record, n int, backlog kgo.TopicBackupIter) int {
-	if partition := p.topic.Direct(r.Key, n); partition >= 0 {
+	if p.routed != r {
+		p.RequiresConsistency(r)
+	}
+	p.routed = nil
+	partition, err := p.topic.Partition(&p.route, n)
+	switch {
+	case err == nil || !errors.Is(err, core.ErrKeyless):
 		return partition
+	case backlog != nil && p.topic.Sticky():
+		return p.byBacklog.PartitionByBackup(r, n, backlog)
 	}
-	if n < 1 || !p.topic.IsKeyless(r.Key) {
-		if partition, err := p.topic.Partition(message{r}, n); !errors.Is(err, core.ErrKeyless) {
-			return partition
-		}
-	}
-	if backlog != nil && p.topic.Sticky() {
-		return p.sticky.PartitionByBackup(r, n, backlog)
-	}
-	return p.topic.Spread(1, n)
+	return p.spreader.Next(1, n)
 }
 
 type message struct{ r *kgo.Record }
 
-func (m message) Key() ([]byte, error)   { return m.r.Key, nil }
 func (m message) Value() ([]byte, error) { return m.r.Value, nil }
 
 func (m message) Header(name string) []byte {

@@ -39,3 +39,12 @@ func TestRecordIsNotPlacedTwice(t *testing.T) {
 		t.Error("with OnNewBatch, franz-go asks again for a record that opens a batch")
 	}
 }
+
+func TestASchemeThatCanPlaceNothingPanicsAtOnce(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("the zero scheme was accepted")
+		}
+	}()
+	franz.New(core.Scheme{})
+}

@@ -5,12 +5,14 @@ package kpsarama
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"unsafe"
 
 	"github.com/IBM/sarama"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/internal/spread"
 )
 
 // Keyless records stay on a partition for this many bytes, as in KIP-794.
@@ -21,32 +23,54 @@ const (
 
 // New returns a value for sarama's Producer.Partitioner. A record that cannot
 // be placed fails with its cause, as the producer's error for that record.
+// New panics if [core.NewRouter] would fail: no record could ever be placed.
 func New(scheme core.Scheme, options ...core.Option) sarama.PartitionerConstructor {
-	router := core.NewRouter(scheme, options...)
-	return func(topic string) sarama.Partitioner {
-		return partitioner{router.Topic(topic, core.Run{Size: runBytes})}
+	router, err := core.NewRouter(scheme, options...)
+	if err != nil {
+		panic(fmt.Errorf("kpsarama: %w", err))
+	}
+	return func(name string) sarama.Partitioner {
+		topic := router.Topic(name)
+		return &partitioner{topic: topic, spreader: spread.New(spread.Run{Size: runBytes}, topic.Sticky())}
 	}
 }
 
-type partitioner struct{ topic *core.Topic }
+// A partitioner is called from one goroutine.
+type partitioner struct {
+	topic    core.Topic
+	spreader *spread.Spreader
 
-var _ sarama.DynamicConsistencyPartitioner = partitioner{}
+	// sarama asks twice about a message, so its route is kept in between.
+	routed *sarama.ProducerMessage
+	route  core.Route
+}
+
+var _ sarama.DynamicConsistencyPartitioner = (*partitioner)(nil)
 
 // RequiresConsistency gives the safe answer, for a wrapper that hides
 // MessageRequiresConsistency.
-func (partitioner) RequiresConsistency() bool { return true }
+func (*partitioner) RequiresConsistency() bool { return true }
 
-func (p partitioner) MessageRequiresConsistency(m *sarama.ProducerMessage) bool {
-	return p.topic.IsDirect(plainBytes(m.Key)) || p.topic.Pins(message{m})
+func (p *partitioner) MessageRequiresConsistency(m *sarama.ProducerMessage) bool {
+	p.routed = m
+	if key := plainBytes(m.Key); len(key) > 0 {
+		p.topic.Route(&p.route, key, message{m})
+	} else if key, err := encode(m.Key); err == nil {
+		p.topic.Route(&p.route, key, message{m})
+	} else {
+		p.route.Refuse(fmt.Errorf("encoding the key: %w", err))
+	}
+	return !p.route.Keyless()
 }
 
-func (p partitioner) Partition(m *sarama.ProducerMessage, n int32) (int32, error) {
-	if partition := p.topic.Direct(plainBytes(m.Key), int(n)); partition >= 0 {
-		return int32(partition), nil
+func (p *partitioner) Partition(m *sarama.ProducerMessage, n int32) (int32, error) {
+	if p.routed != m {
+		p.MessageRequiresConsistency(m)
 	}
-	partition, err := p.topic.Partition(message{m}, int(n))
-	if errors.Is(err, core.ErrKeyless) {
-		return int32(p.topic.Spread(size(m), int(n))), nil
+	p.routed = nil
+	partition, err := p.topic.Partition(&p.route, int(n))
+	if err != nil && errors.Is(err, core.ErrKeyless) {
+		return int32(p.spreader.Next(size(m), int(n))), nil
 	}
 	return int32(partition), err
 }
@@ -76,16 +100,20 @@ func plainBytes(e sarama.Encoder) []byte {
 
 // encode returns what sarama will send: ByteEncoder(nil) is null, and
 // StringEncoder("") is not.
-func encode(e sarama.Encoder) ([]byte, error) {
+func encode(e sarama.Encoder) (_ []byte, err error) {
 	if b := plainBytes(e); len(b) > 0 || e == nil {
 		return b, nil
 	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
 	return e.Encode()
 }
 
 type message struct{ m *sarama.ProducerMessage }
 
-func (m message) Key() ([]byte, error)   { return encode(m.m.Key) }
 func (m message) Value() ([]byte, error) { return encode(m.m.Value) }
 
 func (m message) Header(name string) []byte {

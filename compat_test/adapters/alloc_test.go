@@ -34,6 +34,8 @@ func TestNoAllocationPerRecord(t *testing.T) {
 		{"java", []byte("k"), []core.Option{core.KeyFrom(func(r *core.Record) ([]byte, error) { return r.Value(), nil })}},
 		{"spark:string,int,decimal(10,2),timestamp", []byte("k"), []core.Option{typed}},
 		{"spark:bigint", []byte("1234567890123"), nil},
+		{"java/session/unframed/field(a)", []byte("\x00\x00\x00\x00\x01{\"a\":1}0123456789abcdef"), nil},
+		{"java", []byte("k"), []core.Option{core.OnPlace(func(string, int) {})}},
 		{"spark:double", []byte("1.5e3"), nil},
 		{"spark:char(20)", []byte("short"), nil},
 		{"spark:decimal(38,2)", []byte("1234567890123456789012.345"), nil},

@@ -17,13 +17,20 @@ func TestCodeInTheDocsIsCompiled(t *testing.T) {
 		return string(data)
 	}
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	sources := map[string]string{"go": "recipes.go", "java": "../../compat_test/reference/SparkRecipe.java"}
+	sources := map[string]string{}
+	for language, pattern := range map[string]string{"go": "../*/*.go", "java": "../../compat_test/reference/*.java"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			sources[language] += words(read(path))
+		}
+	}
 	pages, _ := filepath.Glob("../../docs/*.md")
 	blocks := 0
 	for _, page := range append(pages, "../../README.md") {
 		for _, block := range regexp.MustCompile("(?s)```(go|java)\n(.*?)```").FindAllStringSubmatch(read(page), -1) {
-			if blocks++; !strings.Contains(words(read(sources[block[1]])), words(block[2])) {
-				t.Errorf("%s has code that is not in %s:\n%s", page, sources[block[1]], block[2])
+			blocks++
+			if !strings.Contains(sources[block[1]], words(block[2])) {
+				t.Errorf("%s has code that no example compiles:\n%s", page, block[2])
 			}
 		}
 	}

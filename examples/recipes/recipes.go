@@ -52,6 +52,15 @@ func WithOptions() kgo.Partitioner {
 	return partitioner
 }
 
+// WhereDoesItGo asks without a client.
+func WhereDoesItGo(key, value []byte) (int, error) {
+	router, err := core.NewRouter(core.Java, core.ForTopic("orders", core.MustParse("spark:bigint")))
+	if err != nil {
+		return 0, err
+	}
+	return router.Partition(core.NewRecord("orders", key, value), 12)
+}
+
 // OwnScheme is a home-made partitioner, for any of the three adapters.
 func OwnScheme() core.Scheme {
 	scheme := core.Custom("id-modulo", func(key []byte, n int) (int, error) {

@@ -74,11 +74,24 @@ func (v Vector) Check() error {
 	case err != nil:
 		return fmt.Errorf("key %q was refused: %w", v.Key, err)
 	}
+	if routed := route(v); routed != partition {
+		return fmt.Errorf("key %q is in partition %d, but an adapter would put it in %d", v.Key, partition, routed)
+	}
 	if partition != v.Partition || v.Hash != nil && hash != *v.Hash {
 		answer, _ := json.Marshal(v)
 		return errors.Join(fmt.Errorf("the engine gave %s; keyplace gave hash %d, partition %d", answer, hash, partition), err)
 	}
 	return nil
+}
+
+// route asks as the adapters do.
+func route(v Vector) int {
+	router, err := core.NewRouter(v.Scheme.At(0))
+	if err != nil {
+		return Rejected
+	}
+	partition, _ := router.Partition(core.NewRecord("t", v.Key, nil), v.Scheme.Count())
+	return partition
 }
 
 // Encode returns the file's bytes.

@@ -1,4 +1,5 @@
-package core
+// Package spread chooses partitions for keyless records.
+package spread
 
 import (
 	"math/rand/v2"
@@ -8,13 +9,13 @@ import (
 
 // A Run is how long keyless records stay on one partition: about a batch.
 type Run struct {
-	Size int           // in the unit that the adapter gives [Topic.Spread]
+	Size int           // in the unit that the adapter gives [Spreader.Next]
 	Age  time.Duration // if set, a run also ends this long after it began
 }
 
-// spreader visits the partitions in turn, which keeps their load even. It
+// A Spreader visits the partitions in turn, which keeps their load even. It
 // starts at random, so that short-lived producers do not all fill the first.
-type spreader struct {
+type Spreader struct {
 	run Run
 
 	mu      sync.Mutex
@@ -24,7 +25,17 @@ type spreader struct {
 	started bool
 }
 
-func (s *spreader) next(size, n int) int {
+// New returns a Spreader that is safe for concurrent use. Unless it is sticky,
+// each record goes to the next partition.
+func New(run Run, sticky bool) *Spreader {
+	if !sticky {
+		run = Run{}
+	}
+	return &Spreader{run: run}
+}
+
+// Next returns an index below n for a record that adds size to its run.
+func (s *Spreader) Next(size, n int) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.started {
