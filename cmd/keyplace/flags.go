@@ -62,6 +62,7 @@ func jsonFlag(cmd *cobra.Command) *bool {
 }
 
 func connectionFlags(cmd *cobra.Command, o *connect.Options) {
+	o.FlagNames = connect.FlagNames{Brokers: "-b", File: "-F", Setting: "-X"}
 	cmd.Flags().StringVarP(&o.Brokers, "bootstrap-server", "b", "", "comma-separated `brokers`")
 	cmd.Flags().StringVarP(&o.File, "command-config", "F", "", "a Java or kcat properties `file`")
 	cmd.Flags().StringArrayVarP(&o.Settings, "set", "X", nil, "a client `name=value`; KEYPLACE_SASL_PASSWORD and the like work too")

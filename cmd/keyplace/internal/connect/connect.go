@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -16,20 +15,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-const patience = 10 * time.Second
-
-// Options are the command's connection flags.
-type Options struct {
-	Brokers  string
-	File     string   // Java's client.properties, or kcat's configuration
-	Settings []string // name=value
-}
+// timeout is how long a server has to answer.
+const timeout = 10 * time.Second
 
 // Open returns a client that has reached a broker and logged in.
 func (o Options) Open(ctx context.Context) (*kgo.Client, error) {
+	return o.open(ctx, timeout)
+}
+
+func (o Options) open(ctx context.Context, timeout time.Duration) (*kgo.Client, error) {
 	s, err := o.load()
 	if err != nil {
 		return nil, err
+	}
+	if len(s.list("bootstrap.servers")) == 0 {
+		return nil, fmt.Errorf("no broker: give %s HOST:PORT", o.FlagNames.Brokers)
 	}
 	options, err := s.clientOptions()
 	if err != nil {
@@ -39,37 +39,23 @@ func (o Options) Open(ctx context.Context) (*kgo.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := ping(ctx, client); err != nil {
+	if err := ping(ctx, client, timeout); err != nil {
 		client.Close()
-		if protocol := strings.ToUpper(s.get("security.protocol")); errors.Is(err, io.EOF) {
-			err = fmt.Errorf("%w: the broker hung up; check the credentials, and that it speaks %s", err, cmp.Or(protocol, "PLAINTEXT"))
-		}
-		return nil, fmt.Errorf("connecting to %s: %w", s.get("bootstrap.servers"), err)
+		return nil, fmt.Errorf("connecting to %s: %w", s.get("bootstrap.servers"), s.explain(err))
 	}
 	return client, nil
 }
 
 func (s settings) clientOptions() ([]kgo.Opt, error) {
-	brokers := strings.Fields(strings.ReplaceAll(s["bootstrap.servers"], ",", " "))
-	if len(brokers) == 0 {
-		return nil, errors.New("no broker: give -b HOST:PORT")
-	}
-	for i, broker := range brokers {
-		if strings.Contains(broker, "@") {
-			return nil, errors.New("a broker's address takes no user or password: use -X sasl.username and sasl.password")
-		}
-		if _, address, ok := strings.Cut(broker, "://"); ok { // as both clients do, go by security.protocol
-			if s.get("security.protocol") == "" && !strings.HasPrefix(strings.ToUpper(broker), "PLAINTEXT:") {
-				return nil, fmt.Errorf("%s names a protocol: set it with -X security.protocol", broker)
-			}
-			brokers[i] = address
-		}
+	brokers, err := s.brokers()
+	if err != nil {
+		return nil, err
 	}
 	options := []kgo.Opt{
 		kgo.SeedBrokers(brokers...),
 		kgo.ClientID(cmp.Or(s.get("client.id"), "keyplace")),
-		kgo.DialTimeout(patience / 2),
-		kgo.RetryTimeout(patience / 2),
+		kgo.DialTimeout(timeout / 2),
+		kgo.RetryTimeout(timeout / 2),
 		kgo.MetadataMinAge(10 * time.Millisecond),
 		kgo.DisableClientMetrics(),
 	}
@@ -94,40 +80,67 @@ func (s settings) clientOptions() ([]kgo.Opt, error) {
 	return options, s.refuseUnknown()
 }
 
+func (s settings) brokers() ([]string, error) {
+	brokers := s.list("bootstrap.servers")
+	if strings.Contains(s["bootstrap.servers"], "@") {
+		return nil, errors.New("a broker's address takes no user or password: set sasl.username and sasl.password")
+	}
+	for i, broker := range brokers {
+		protocol, address, found := strings.Cut(broker, "://")
+		if !found {
+			continue
+		}
+		// Both clients go by security.protocol, whatever the address says.
+		if s.get("security.protocol") == "" && !strings.EqualFold(protocol, "PLAINTEXT") {
+			return nil, fmt.Errorf("%s names a protocol: set security.protocol to it", broker)
+		}
+		brokers[i] = address
+	}
+	return brokers, nil
+}
+
+// protocol says whether to use TLS and SASL. It never picks less than the
+// other settings ask for.
+func (s settings) protocol() (useTLS, useSASL bool, err error) {
+	switch protocol := strings.ToUpper(s.get("security.protocol")); protocol {
+	case "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL":
+		return strings.HasSuffix(protocol, "SSL"), strings.HasPrefix(protocol, "SASL"), nil
+	case "":
+		for _, name := range s.names() {
+			if security.MatchString(name) {
+				return false, false, fmt.Errorf("%s is set, but security.protocol is not: set it to SSL, SASL_SSL or SASL_PLAINTEXT", name)
+			}
+		}
+		return false, false, nil
+	default:
+		return false, false, errors.New("security.protocol must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
+	}
+}
+
 // ping waits in a goroutine, because a handshake that hangs ignores the context.
-func ping(ctx context.Context, client *kgo.Client) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
+func ping(ctx context.Context, client *kgo.Client, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %v", timeout))
 	defer cancel()
 	result := make(chan error, 1)
 	go func() { result <- client.Ping(ctx) }()
 	select {
 	case err := <-result:
-		if errors.Is(err, kerr.SaslAuthenticationFailed) {
-			return fmt.Errorf("the broker refused the credentials: %w", err)
-		}
 		return cmp.Or(context.Cause(ctx), err)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-// Flags returns the flags that reach the same cluster, with "..." for the
-// values of -X that may be secrets.
-func (o Options) Flags() (flags []string) {
-	if o.Brokers != "" {
-		flags = append(flags, "-b", o.Brokers)
+// explain adds the likely cause to an error of the first connection.
+func (s settings) explain(err error) error {
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return fmt.Errorf("the broker refused the credentials: %w", err)
+	case errors.Is(err, io.EOF):
+		protocol := cmp.Or(strings.ToUpper(s.get("security.protocol")), "PLAINTEXT")
+		return fmt.Errorf("%w: the broker hung up; check the credentials, and that it speaks %s", err, protocol)
+	case isWrongHostName(err):
+		return fmt.Errorf("%w; an empty ssl.endpoint.identification.algorithm checks all but the name", err)
 	}
-	if o.File != "" {
-		flags = append(flags, "-F", o.File)
-	}
-	for _, setting := range o.Settings {
-		name, _, _ := strings.Cut(setting, "=")
-		if name = canonical(name); !public.MatchString(name) {
-			setting = name + "=..."
-		}
-		flags = append(flags, "-X", setting)
-	}
-	return flags
+	return err
 }
-
-var public = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.mechanism|client\.id|ssl\.\w+\.(location|type))$`)

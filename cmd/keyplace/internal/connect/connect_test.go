@@ -4,6 +4,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,72 +14,119 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 )
 
-// TLS, the stores and OAUTHBEARER are tested on a real broker, in compat_test.
+// What Java's client and kcat make of such settings is checked in compat_test.
+// Every secret in these tests has "hunter" in it, and no error may.
 
 const password = `hunter2 ${HOME} \n"`
 
-func saslBroker(t *testing.T) string {
-	options := []kfake.Opt{kfake.NumBrokers(1), kfake.EnableSASL()}
-	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
-		options = append(options, kfake.Superuser(mechanism, "ann", password))
-	}
-	cluster, err := kfake.NewCluster(options...)
+var flagNames = FlagNames{Brokers: "-b", File: "-F", Setting: "-X"}
+
+func startBroker(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
+	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(1))...)
 	kafkatest.Check(t, err)
 	t.Cleanup(cluster.Close)
-	return cluster.ListenAddrs()[0]
+	return cluster
 }
 
-func file(t *testing.T, text string) string {
-	path := filepath.Join(t.TempDir(), "client.properties")
-	kafkatest.Check(t, os.WriteFile(path, []byte(text), 0o600))
+func saslBroker(t *testing.T, password string, mechanisms ...string) (address string) {
+	options := []kfake.Opt{kfake.EnableSASL()}
+	for _, mechanism := range mechanisms {
+		options = append(options, kfake.Superuser(mechanism, "ann", password))
+	}
+	return startBroker(t, options...).ListenAddrs()[0]
+}
+
+func file[T string | []byte](t *testing.T, content T) (path string) {
+	return save(t, filepath.Join(t.TempDir(), "file"), content)
+}
+
+func save[T string | []byte](t *testing.T, path string, content T) string {
+	kafkatest.Check(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// lines makes a settings file of text whose lines are separated by |.
+func lines(t *testing.T, text string) (path string) {
+	return file(t, strings.ReplaceAll(text, "|", "\n"))
 }
 
 func try(t *testing.T, o Options) error {
 	client, err := o.Open(t.Context())
 	if err == nil {
 		client.Close()
-	} else if strings.Contains(err.Error(), "hunter") {
-		t.Errorf("the error gives away the password: %v", err)
 	}
 	return err
 }
 
+// expect checks that err has the wanted text or, if that is "", that there is no error.
+func expect(t *testing.T, what string, err error, want string) {
+	t.Helper()
+	switch {
+	case (err == nil) != (want == ""), err != nil && !strings.Contains(err.Error(), want):
+		t.Errorf("%s\ngave %v, want %q", what, err, want)
+	case err != nil && strings.Contains(err.Error(), "hunter"):
+		t.Errorf("%s\ngave away a secret: %v", what, err)
+	}
+}
+
 func TestSettingsFromEachPlace(t *testing.T) {
-	broker := saslBroker(t)
+	broker := saslBroker(t, password, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 	java := file(t, "\ufeffbootstrap.servers=SASL_PLAINTEXT://"+broker+"\r\nacks=all\r\nsecurity.protocol = SASL_PLAINTEXT \r\nsasl.mechanism: SCRAM-SHA-512\r\n"+
-		`sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \
-		    username='ann' password="hunter2 ${HOME} \\\\n\\"";`)
-	kcat := file(t, "# mine\nmetadata.broker.list="+broker+"\nsecurity.protocol=sasl_plaintext\nsasl.mechanisms=PLAIN\nsasl.username=ann\nsasl.password="+password+"\n")
-	kafkatest.Check(t, try(t, Options{File: java}))
-	kafkatest.Check(t, try(t, Options{File: kcat}))
+		"sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\\r\n"+
+		`    username='ann' password="hunter2 ${HOME} \\\\n\\"";`)
+	kcat := lines(t, "# mine|metadata.broker.list="+broker+"|security.protocol=sasl_plaintext|sasl.mechanisms=PLAIN|sasl.username=ann|sasl.password="+password)
+	expect(t, "Java's file", try(t, Options{File: java}), "")
+	expect(t, "kcat's file", try(t, Options{File: kcat}), "")
 
 	t.Setenv("KEYPLACE_SASL_PASSWORD", "hunter3")
-	if try(t, Options{File: kcat}) == nil {
-		t.Error("the environment does not override the file")
+	expect(t, "the environment over the file", try(t, Options{File: kcat}), "connecting to")
+	for _, setting := range []string{"sasl.password=" + password, `sasl.jaas.config=M required username=ann password='hunter2 ${HOME} \\n"';`} {
+		expect(t, setting+" over both", try(t, Options{File: kcat, Settings: []string{"sasl.mechanism=scram-sha-256", setting}}), "")
 	}
-	kafkatest.Check(t, try(t, Options{File: kcat, Settings: []string{"sasl.mechanism=scram-sha-256", "sasl.password=" + password}}))
 }
 
 func TestWhatCannotBeHonouredIsAnError(t *testing.T) {
 	broker := kafkatest.Fake(t).Address() // it would take a weaker connection
+	const sasl, tls = "security.protocol=SASL_SSL ", "security.protocol=SSL "
 	for settings, want := range map[string]string{
-		"security.protocol=SASL_PLAINTEXT":                                                 "Kerberos",
-		"security.protocol=SASL_SSL sasl.mechanism=AWS_MSK_IAM":                            "MSK IAM",
-		"security.protocol=SASL_SSL sasl.mechanism=PLAIN":                                  "needs sasl.username",
-		"security.protocol=SASL_SSL sasl.mechanism=OAUTHBEARER":                            "token.endpoint.url",
-		"security.protocol=SASL_SSL sasl.mechanism=X sasl.login.callback.handler.class=my": "cannot run the Java class",
-		"security.protocol=SSL ssl.crl.location=revoked.pem":                               `cannot honour the setting "ssl.crl.location"`,
-		"security.protocol=SSL ssl.ca.location=absent.pem":                                 "no such file",
-		"security.protocol=TLS":                                                            "must be PLAINTEXT,",
-		"ssl.ca.location=ca.pem":                                                           "security.protocol is not",
-		"sasl.password=hunter2":                                                            "security.protocol is not",
-		"hunter2":                                                                          "takes name=value",
-		"fetch.max.bytes=1":                                                                "cannot honour",
+		sasl + "sasl.mechanism=DIGEST-MD5":                                      "sasl.mechanism must be",
+		sasl + "sasl.mechanism=PLAIN":                                           "needs sasl.username",
+		sasl + "sasl.mechanism=OAUTHBEARER":                                     "token.endpoint.url",
+		sasl + "sasl.mechanism=OAUTHBEARER sasl.oauthbearer.grant.type=urn:jwt": "client_credentials",
+		sasl + "sasl.mechanism=PLAIN sasl.login.callback.handler.class=my":      "cannot run the Java class",
+
+		tls + "ssl.crl.location=revoked.pem":           `cannot honour the setting "ssl.crl.location"`,
+		tls + "ssl.ca.location=absent.pem":             "ssl.ca.location: no such file",
+		tls + "ssl.key.location=hunter2":               "ssl.key.location: no such file",
+		tls + "ssl.keystore.type=PKCS11":               "must be PEM, PKCS12 or JKS",
+		tls + "enable.ssl.certificate.verification=no": "true or false",
+
+		"security.protocol=TLS":  "must be PLAINTEXT,",
+		"ssl.ca.location=ca.pem": "security.protocol is not",
+		"sasl.password=hunter2":  "security.protocol is not",
+		"hunter2":                "-X takes name=value",
+		"fetch.max.bytes=1":      "cannot honour",
 	} {
-		if err := try(t, Options{Brokers: broker, Settings: strings.Fields(settings)}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gave %v, want %q", settings, err, want)
-		}
+		expect(t, settings, try(t, Options{Brokers: broker, Settings: strings.Fields(settings), FlagNames: flagNames}), want)
+	}
+	for brokers, want := range map[string]string{
+		",":                          "no broker: give -b",
+		"SSL://" + broker:            "set security.protocol",
+		"ann:hunter,2@" + broker:     "takes no user or password",
+		"plaintext://" + broker:      "",
+		" " + broker + ", " + broker: "",
+	} {
+		expect(t, brokers, try(t, Options{Brokers: brokers, FlagNames: flagNames}), want)
+	}
+}
+
+func TestFlagsHideSecrets(t *testing.T) {
+	o := Options{Brokers: "ann:hunter2@host", File: "file", FlagNames: flagNames, Settings: []string{
+		"security.protocol=SSL", "ssl.ca.location=ca.pem", "sasl.password=hunter2", "hunter2", "sasl.password:hunter2=",
+	}}
+	want := strings.Fields("-b ... -F file -X security.protocol=SSL -X ssl.ca.location=ca.pem -X sasl.password=...")
+	if got := o.Flags(); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -86,8 +134,13 @@ func TestASilentBrokerIsGivenUpOn(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	kafkatest.Check(t, err)
 	defer listener.Close()
-	began := time.Now()
-	if err := try(t, Options{Brokers: listener.Addr().String()}); err == nil || time.Since(began) > 15*time.Second {
-		t.Errorf("got %v after %v", err, time.Since(began))
+	for _, protocol := range []string{"PLAINTEXT", "SSL"} {
+		began := time.Now()
+		o := Options{Brokers: listener.Addr().String(), Settings: []string{"security.protocol=" + protocol}}
+		_, err = o.open(t.Context(), 50*time.Millisecond)
+		expect(t, protocol, err, "no answer in 50ms")
+		if took := time.Since(began); took >= timeout/2 {
+			t.Errorf("%s: only the client's own timeout ended it, after %v", protocol, took)
+		}
 	}
 }

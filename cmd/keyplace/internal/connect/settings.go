@@ -3,13 +3,12 @@ package connect
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/magiconair/properties"
 )
 
 const environmentPrefix = "KEYPLACE_"
@@ -25,111 +24,155 @@ var (
 		"sasl.oauthbearer.client.credentials.client.id":     "sasl.oauthbearer.client.id",
 		"sasl.oauthbearer.client.credentials.client.secret": "sasl.oauthbearer.client.secret",
 	}
+
+	// Each row's settings are ways to give one thing, so any of them overrides them all.
+	alternatives = [][]string{
+		{"ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"},
+		{"ssl.keystore.location", "ssl.keystore.key", "ssl.key.location", "ssl.key.pem"},
+		{"ssl.keystore.certificate.chain", "ssl.certificate.location", "ssl.certificate.pem"},
+	}
+
 	generalSettings = []string{"bootstrap.servers", "client.id", "security.protocol"}
 
-	// These tune a client, and do not decide whom it trusts or who it is.
-	harmless = regexp.MustCompile(`^(sasl\.login\.(refresh|retry|connect|read)\.|sasl\.kerberos\.|ssl\.(key|trust)manager\.algorithm$)`)
-	security = regexp.MustCompile(`^(ssl|sasl|security|enable\.(ssl|sasl))\.`)
+	// These tune a client or are a broker's. None decides whom a client trusts or who it is.
+	harmless = regexp.MustCompile(`^(` + strings.Join([]string{
+		`sasl\.login\.(refresh|retry|connect|read)\..*`,
+		`sasl\.kerberos\..*`,
+		`sasl\.oauthbearer\.(\w+\.claim\.name|(jwks|expected|clock)\..*)`,
+		`sasl\.enabled\.mechanisms`,
+		`(security|sasl\.mechanism)\.inter\.broker\.protocol`,
+		`ssl\.((key|trust)manager\.algorithm|secure\.random\.implementation|client\.auth|protocol)`,
+	}, "|") + `)$`)
 
-	kcatOnly = regexp.MustCompile(`(?m)^\s*(sasl\.(username|password|mechanisms|oauthbearer\.client\.secret)|ssl\.(ca|certificate|key)\.location)\s*=`)
+	security = regexp.MustCompile(`^(ssl|sasl|security|enable\.(ssl|sasl))\.`)
 )
 
 func known(name string) bool {
-	return slices.Contains(slices.Concat(generalSettings, tlsSettings, saslSettings), name) || harmless.MatchString(name)
+	return slices.Contains(slices.Concat(generalSettings, tlsSettings, saslSettings, oauthSettings), name) ||
+		harmless.MatchString(name) || strings.HasPrefix(name, providersSetting)
 }
-
-// load reads the file, then the environment, then -X: the later wins.
-func (o Options) load() (settings, error) {
-	s := settings{}
-	if o.File != "" {
-		file, err := readProperties(o.File)
-		if err != nil {
-			return nil, err
-		}
-		for name, value := range file {
-			s.setIfRelevant(name, value)
-		}
-	}
-	for _, variable := range os.Environ() {
-		if setting, ok := strings.CutPrefix(variable, environmentPrefix); ok {
-			name, value, _ := strings.Cut(setting, "=")
-			s.setIfRelevant(strings.ReplaceAll(name, "_", "."), value)
-		}
-	}
-	for _, setting := range o.Settings {
-		name, value, ok := strings.Cut(setting, "=")
-		if name = canonical(name); !ok || !settingName.MatchString(name) {
-			return nil, errors.New("-X takes name=value")
-		}
-		s[name] = value
-	}
-	if o.Brokers != "" {
-		s["bootstrap.servers"] = o.Brokers
-	}
-	return s, nil
-}
-
-// setIfRelevant skips the settings for other jobs that a user's own file or
-// environment also holds.
-func (s settings) setIfRelevant(name, value string) {
-	if name = canonical(name); known(name) || security.MatchString(name) {
-		s[name] = value
-	}
-}
-
-var settingName = regexp.MustCompile(`^[a-z0-9._]+$`)
 
 func canonical(name string) string {
-	name = strings.ToLower(strings.TrimSpace(name))
+	name = strings.ToLower(name)
 	if synonym, ok := synonyms[name]; ok {
 		return synonym
 	}
 	return name
 }
 
-func readProperties(path string) (map[string]string, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
+// load reads the file, then the environment, then the options: the later wins.
+func (o Options) load() (settings, error) {
+	s := settings{}
+	if o.File != "" {
+		file, err := readSettingsFile(o.File)
+		if err != nil {
+			return nil, err
+		}
+		s.override(file.relevant())
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if kcatOnly.MatchString(text) { // kcat has no escapes: a backslash in its password is a backslash
-		text = strings.ReplaceAll(text, `\`, `\\`)
+	s.override(environment().relevant())
+	given := settings{}
+	for _, setting := range o.Settings {
+		name, value, ok := cutSetting(setting)
+		if !ok {
+			return nil, fmt.Errorf("%s takes name=value", o.FlagNames.Setting)
+		}
+		given[canonical(name)] = value
 	}
-	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	loaded, err := loader.LoadBytes([]byte(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a properties file", path)
+	if o.Brokers != "" {
+		given["bootstrap.servers"] = o.Brokers
 	}
-	return loaded.Map(), nil
+	s.override(given)
+	return s.resolveVariables()
+}
+
+func environment() settings {
+	s := settings{}
+	for _, variable := range os.Environ() {
+		if setting, ok := strings.CutPrefix(variable, environmentPrefix); ok {
+			name, value, _ := strings.Cut(setting, "=")
+			s[canonical(strings.ReplaceAll(name, "_", "."))] = value
+		}
+	}
+	return s
+}
+
+// relevant drops the settings for other jobs that a user's own file or
+// environment also holds.
+func (s settings) relevant() settings {
+	maps.DeleteFunc(s, func(name, _ string) bool { return !known(name) && !security.MatchString(name) })
+	return s
+}
+
+func (s settings) override(later settings) {
+	for _, names := range alternatives {
+		if later.first(names...) != "" {
+			s.delete(names...)
+		}
+	}
+	if later.get("sasl.jaas.config") != "" { // within one layer these four win over it
+		s.delete("sasl.username", "sasl.password", "sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret")
+	}
+	maps.Copy(s, later)
+}
+
+func (s settings) delete(names ...string) {
+	for _, name := range names {
+		delete(s, name)
+	}
 }
 
 // get returns a value that spaces cannot be part of.
 func (s settings) get(name string) string { return strings.TrimSpace(s[name]) }
 
+// list returns a value's items, which commas or spaces separate.
+func (s settings) list(name string) []string {
+	return strings.Fields(strings.ReplaceAll(s[name], ",", " "))
+}
+
+// first returns the first of the names that has a value, or "".
+func (s settings) first(names ...string) string {
+	for _, name := range names {
+		if s.get(name) != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// names returns, in order, the names that have a value.
+func (s settings) names() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(name string) bool { return s.get(name) == "" })
+}
+
+// boolean takes the spellings of both clients.
+func (s settings) boolean(name string, otherwise bool) (bool, error) {
+	switch strings.ToLower(s.get(name)) {
+	case "":
+		return otherwise, nil
+	case "true", "t", "1":
+		return true, nil
+	case "false", "f", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%s must be true or false", name)
+}
+
+// readFile reads the file that a setting names. An error leaves out the path,
+// in case a key was pasted in its place.
+func (s settings) readFile(name string) ([]byte, error) {
+	data, err := os.ReadFile(s.get(name))
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("reading the file in %s: %w", name, failure.Err)
+	}
+	return data, err
+}
+
 func (s settings) refuseUnknown() error {
-	for _, name := range slices.Sorted(maps.Keys(s)) {
-		if !known(name) && s.get(name) != "" {
+	for _, name := range s.names() {
+		if !known(name) {
 			return fmt.Errorf("keyplace cannot honour the setting %q", name)
 		}
 	}
 	return nil
-}
-
-// protocol says whether to use TLS and SASL. It never picks less than the
-// other settings ask for.
-func (s settings) protocol() (useTLS, useSASL bool, err error) {
-	switch protocol := strings.ToUpper(s.get("security.protocol")); protocol {
-	case "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL":
-		return strings.HasSuffix(protocol, "SSL"), strings.HasPrefix(protocol, "SASL"), nil
-	case "":
-		for _, name := range slices.Sorted(maps.Keys(s)) {
-			if security.MatchString(name) && s.get(name) != "" {
-				return false, false, fmt.Errorf("%s is set, but security.protocol is not: set it to SSL, SASL_SSL or SASL_PLAINTEXT", name)
-			}
-		}
-		return false, false, nil
-	default:
-		return false, false, errors.New("security.protocol must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
-	}
 }

@@ -1,102 +1,101 @@
 package connect
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 )
 
-// A store's type is not read: Java, too, goes by the file's content.
 var tlsSettings = []string{
 	"ssl.truststore.location", "ssl.truststore.password", "ssl.truststore.type", "ssl.truststore.certificates",
 	"ssl.keystore.location", "ssl.keystore.password", "ssl.keystore.type", "ssl.keystore.key", "ssl.keystore.certificate.chain",
 	"ssl.ca.location", "ssl.ca.pem", "ssl.certificate.location", "ssl.certificate.pem", "ssl.key.location", "ssl.key.pem", "ssl.key.password",
-	"ssl.endpoint.identification.algorithm", "enable.ssl.certificate.verification", "ssl.protocol", "ssl.enabled.protocols",
+	"ssl.endpoint.identification.algorithm", "enable.ssl.certificate.verification", "ssl.enabled.protocols", "ssl.cipher.suites",
 }
 
 func (s settings) tls() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if s.get("ssl.enabled.protocols") == "TLSv1.3" {
-		config.MinVersion = tls.VersionTLS13
-	}
-	var err error
-	if config.RootCAs, err = s.roots(); err != nil {
+	trusted, err := s.trustedCertificates()
+	if err != nil {
 		return nil, fmt.Errorf("the trust store: %w", err)
 	}
-	identity, err := s.identity()
+	config := &tls.Config{RootCAs: pool(trusted)}
+	config.Certificates, err = s.clientCertificates(trusted)
 	if err != nil {
 		return nil, fmt.Errorf("the key store: %w", err)
 	}
-	if identity != nil {
-		config.Certificates = []tls.Certificate{*identity}
+	if err := s.limitProtocols(config); err != nil {
+		return nil, err
 	}
 
-	algorithm, set := s["ssl.endpoint.identification.algorithm"]
-	algorithm = strings.ToLower(strings.TrimSpace(algorithm))
-	switch {
-	case strings.EqualFold(s.get("enable.ssl.certificate.verification"), "false"):
-		config.InsecureSkipVerify = true
-	case set && (algorithm == "" || algorithm == "none"):
-		config.InsecureSkipVerify, config.VerifyConnection = true, verifyChainOnly(config.RootCAs)
+	verifyChain, err := s.boolean("enable.ssl.certificate.verification", true)
+	if err != nil {
+		return nil, err
+	}
+	config.InsecureSkipVerify = !verifyChain || !s.verifiesHostName()
+	suites := s.list("ssl.cipher.suites")
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		// Go offers all of TLS 1.3's suites, whatever it is told.
+		if suite := tls.CipherSuiteName(state.CipherSuite); len(suites) > 0 && !slices.Contains(suites, suite) {
+			return fmt.Errorf("the server chose %s, which ssl.cipher.suites lacks and Go cannot leave out", suite)
+		}
+		if verifyChain && config.InsecureSkipVerify {
+			_, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: config.RootCAs, Intermediates: pool(state.PeerCertificates[1:])})
+			return err
+		}
+		return nil
 	}
 	return config, nil
 }
 
-// verifyChainOnly checks all but the host name.
-func verifyChainOnly(roots *x509.CertPool) func(tls.ConnectionState) error {
-	return func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-		for _, certificate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(certificate)
-		}
-		_, err := state.PeerCertificates[0].Verify(options)
-		return err
-	}
+func (s settings) verifiesHostName() bool {
+	algorithm, set := s["ssl.endpoint.identification.algorithm"]
+	algorithm = strings.ToLower(strings.TrimSpace(algorithm))
+	return !set || algorithm != "" && algorithm != "none"
 }
 
-// roots returns nil for the system's.
-func (s settings) roots() (*x509.CertPool, error) {
-	path := cmp.Or(s.get("ssl.truststore.location"), s.get("ssl.ca.location"))
-	if path == "probe" { // librdkafka's word for the system's
-		path = ""
+// limitProtocols keeps to the versions and cipher suites that the settings enable and Go deems safe.
+func (s settings) limitProtocols(config *tls.Config) error {
+	versions := []uint16{tls.VersionTLS12, tls.VersionTLS13}
+	if enabled := s.list("ssl.enabled.protocols"); len(enabled) > 0 {
+		javaNames := map[uint16]string{tls.VersionTLS12: "TLSv1.2", tls.VersionTLS13: "TLSv1.3"}
+		versions = slices.DeleteFunc(versions, func(v uint16) bool { return !slices.Contains(enabled, javaNames[v]) })
 	}
-	data, err := inlineOrFile(cmp.Or(s["ssl.truststore.certificates"], s["ssl.ca.pem"]), path)
-	if data == nil || err != nil {
-		return nil, err
+	if len(versions) == 0 {
+		return errors.New("ssl.enabled.protocols must include TLSv1.2 or TLSv1.3: older ones are not safe")
 	}
-	certificates, err := readTrustStore(data, s["ssl.truststore.password"])
-	if err == nil && len(certificates) == 0 {
-		err = errors.New("it holds no certificate")
+	if enabled := s.list("ssl.cipher.suites"); len(enabled) > 0 {
+		var possible []uint16
+		for _, suite := range tls.CipherSuites() {
+			if slices.Contains(enabled, suite.Name) {
+				config.CipherSuites = append(config.CipherSuites, suite.ID)
+				possible = append(possible, suite.SupportedVersions...)
+			}
+		}
+		versions = slices.DeleteFunc(versions, func(v uint16) bool { return !slices.Contains(possible, v) })
+	}
+	if len(versions) == 0 {
+		return errors.New("ssl.cipher.suites has no suite that Go deems safe: give Java's names, such as TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384")
+	}
+	config.MinVersion, config.MaxVersion = slices.Min(versions), slices.Max(versions)
+	return nil
+}
+
+// pool returns nil for no certificates. As roots, that means the system's.
+func pool(certificates []*x509.Certificate) *x509.CertPool {
+	if len(certificates) == 0 {
+		return nil
 	}
 	pool := x509.NewCertPool()
 	for _, certificate := range certificates {
 		pool.AddCert(certificate)
 	}
-	return pool, err
+	return pool
 }
 
-func (s settings) identity() (*tls.Certificate, error) {
-	key, keyErr := inlineOrFile(cmp.Or(s["ssl.keystore.key"], s["ssl.key.pem"]), cmp.Or(s.get("ssl.keystore.location"), s.get("ssl.key.location")))
-	chain, chainErr := inlineOrFile(cmp.Or(s["ssl.keystore.certificate.chain"], s["ssl.certificate.pem"]), s.get("ssl.certificate.location"))
-	if err := errors.Join(keyErr, chainErr); err != nil || key == nil && chain == nil {
-		return nil, err
-	}
-	if chain != nil {
-		key = append(append(key, '\n'), chain...)
-	}
-	return readKeyStore(key, s["ssl.keystore.password"], cmp.Or(s["ssl.key.password"], s["ssl.keystore.password"]))
-}
-
-func inlineOrFile(inline, path string) ([]byte, error) {
-	switch {
-	case inline != "": // a properties file joins the lines of PEM with spaces
-		return []byte(pemBoundary.ReplaceAllString(strings.ReplaceAll(inline, `\n`, "\n"), "\n$0\n")), nil
-	case path != "":
-		return os.ReadFile(path)
-	}
-	return nil, nil
+func isWrongHostName(err error) bool {
+	_, ok := errors.AsType[x509.HostnameError](err)
+	return ok
 }

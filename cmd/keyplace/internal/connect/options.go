@@ -1,0 +1,52 @@
+package connect
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Options say how to reach a cluster.
+type Options struct {
+	Brokers  string
+	File     string   // Java's client.properties, or kcat's configuration
+	Settings []string // name=value
+
+	FlagNames FlagNames
+}
+
+// FlagNames are how the command spells the options, dashes included.
+type FlagNames struct{ Brokers, File, Setting string }
+
+// Flags returns the flags that reach the same cluster, with "..." for whatever
+// may be a secret.
+func (o Options) Flags() (flags []string) {
+	if o.Brokers != "" {
+		flags = append(flags, o.FlagNames.Brokers, printable("bootstrap.servers", o.Brokers))
+	}
+	if o.File != "" {
+		flags = append(flags, o.FlagNames.File, o.File)
+	}
+	for _, setting := range o.Settings {
+		if name, value, ok := cutSetting(setting); ok {
+			flags = append(flags, o.FlagNames.Setting, name+"="+printable(canonical(name), value))
+		}
+	}
+	return flags
+}
+
+var public = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.mechanism|client\.id|ssl\.\w+\.(location|type))$`)
+
+func printable(name, value string) string {
+	if !public.MatchString(name) || strings.ContainsAny(value, "@?") { // a URL's user info or query
+		return "..."
+	}
+	return value
+}
+
+var settingName = regexp.MustCompile(`^[\w.-]+$`)
+
+func cutSetting(setting string) (name, value string, ok bool) {
+	name, value, found := strings.Cut(setting, "=")
+	name = strings.TrimSpace(name)
+	return name, value, found && settingName.MatchString(name)
+}
