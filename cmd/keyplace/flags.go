@@ -62,6 +62,13 @@ func jsonFlag(cmd *cobra.Command) *bool {
 }
 
 func connectionFlags(cmd *cobra.Command, o *connect.Options) {
+	if o.Target {
+		o.FlagNames = connect.FlagNames{Brokers: "--to-bootstrap-server", File: "--to-command-config", Setting: "--to-set"}
+		cmd.Flags().StringVar(&o.Brokers, "to-bootstrap-server", "", "the target's `brokers`, if it is another cluster")
+		cmd.Flags().StringVar(&o.File, "to-command-config", "", "the target's properties `file`")
+		cmd.Flags().StringArrayVar(&o.Settings, "to-set", nil, "a `name=value` for the target; KEYPLACE_TO_SASL_PASSWORD and the like work too")
+		return
+	}
 	o.FlagNames = connect.FlagNames{Brokers: "-b", File: "-F", Setting: "-X"}
 	cmd.Flags().StringVarP(&o.Brokers, "bootstrap-server", "b", "", "comma-separated `brokers`")
 	cmd.Flags().StringVarP(&o.File, "command-config", "F", "", "a Java or kcat properties `file`")

@@ -1,5 +1,5 @@
-// Package connect opens a franz-go client from the settings that users already
-// have for Java's client or for kcat.
+// Package connect reaches brokers and a Schema Registry with the settings that
+// users already have for Java's client or for kcat.
 package connect
 
 import (
@@ -20,11 +20,15 @@ const timeout = 10 * time.Second
 
 // Open returns a client that has reached a broker and logged in.
 func (o Options) Open(ctx context.Context) (*kgo.Client, error) {
-	return o.open(ctx, timeout)
+	client, err := o.open(ctx, timeout)
+	if err != nil && o.Target {
+		return nil, fmt.Errorf("the target cluster: %w", err)
+	}
+	return client, err
 }
 
 func (o Options) open(ctx context.Context, timeout time.Duration) (*kgo.Client, error) {
-	s, err := o.load()
+	s, err := o.brokerSettings()
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +143,8 @@ func (s settings) explain(err error) error {
 	case errors.Is(err, io.EOF):
 		protocol := cmp.Or(strings.ToUpper(s.get("security.protocol")), "PLAINTEXT")
 		return fmt.Errorf("%w: the broker hung up; check the credentials, and that it speaks %s", err, protocol)
+	case strings.Contains(err.Error(), "tls: handshake failure"): // the alert's type is not exported
+		return fmt.Errorf("%w: the broker may want a client certificate, or have only cipher suites that Go deems unsafe", err)
 	case isWrongHostName(err):
 		return fmt.Errorf("%w; an empty ssl.endpoint.identification.algorithm checks all but the name", err)
 	}

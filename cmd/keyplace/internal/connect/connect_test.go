@@ -120,11 +120,54 @@ func TestWhatCannotBeHonouredIsAnError(t *testing.T) {
 	}
 }
 
+func TestNeitherClusterGetsTheOthersSettings(t *testing.T) {
+	source, target := Options{}, Options{Target: true, FlagNames: FlagNames{Brokers: "--to-bootstrap-server"}}
+	setLogin := func(prefix, password string) {
+		t.Setenv(prefix+"BOOTSTRAP_SERVERS", saslBroker(t, password, "PLAIN"))
+		t.Setenv(prefix+"SECURITY_PROTOCOL", "SASL_PLAINTEXT")
+		t.Setenv(prefix+"SASL_MECHANISM", "PLAIN")
+		t.Setenv(prefix+"SASL_USERNAME", "ann")
+		t.Setenv(prefix+"SASL_PASSWORD", password)
+	}
+	setLogin("KEYPLACE_", "hunter2")
+	if target.Given() {
+		t.Error("the source's variables count as the target's")
+	}
+	expect(t, "a target with nothing", try(t, target), "the target cluster: no broker: give --to-bootstrap-server")
+
+	setLogin("KEYPLACE_TO_", "hunter3")
+	expect(t, "the source", try(t, source), "")
+	expect(t, "the target", try(t, target), "")
+
+	for variable, o := range map[string]Options{"KEYPLACE_SASL_PASSWORD": source, "KEYPLACE_TO_SASL_PASSWORD": target} {
+		t.Run("without "+variable, func(t *testing.T) {
+			t.Setenv(variable, "") // so that it is restored
+			kafkatest.Check(t, os.Unsetenv(variable))
+			expect(t, variable, try(t, o), "needs sasl.username and sasl.password")
+		})
+	}
+}
+
+func TestAnythingGivesATarget(t *testing.T) {
+	for _, o := range []Options{{Brokers: "b"}, {File: "f"}, {Settings: []string{"a=b"}}} {
+		o.Target = true
+		if !o.Given() {
+			t.Errorf("%+v is not given", o)
+		}
+	}
+	t.Setenv("KEYPLACE_TO_MISSPELT", "")
+	if !(Options{Target: true}).Given() || (Options{}).Given() {
+		t.Error("a KEYPLACE_TO_ variable must count for the target, and only for it")
+	}
+}
+
 func TestFlagsHideSecrets(t *testing.T) {
 	o := Options{Brokers: "ann:hunter2@host", File: "file", FlagNames: flagNames, Settings: []string{
 		"security.protocol=SSL", "ssl.ca.location=ca.pem", "sasl.password=hunter2", "hunter2", "sasl.password:hunter2=",
+		"schema.registry.url=https://host", "schema.registry.url=https://ann:hunter2@host", "basic.auth.user.info=ann:hunter2",
 	}}
-	want := strings.Fields("-b ... -F file -X security.protocol=SSL -X ssl.ca.location=ca.pem -X sasl.password=...")
+	want := strings.Fields("-b ... -F file -X security.protocol=SSL -X ssl.ca.location=ca.pem -X sasl.password=... " +
+		"-X schema.registry.url=https://host -X schema.registry.url=... -X basic.auth.user.info=...")
 	if got := o.Flags(); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -56,7 +57,7 @@ func trim(value string) string {
 
 // readText returns a file as UTF-8, with Unix line ends. What is not Unicode is Latin-1, as it is to Java.
 func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	data, err := readOnce(path)
 	if err != nil {
 		return "", err
 	}
@@ -66,6 +67,16 @@ func readText(path string) (string, error) {
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data)
 	return strings.ReplaceAll(string(data), "\r\n", "\n") + "\n", err
+}
+
+// files holds a function for each path that returns its content.
+var files sync.Map
+
+// readOnce gives every caller the same content. The brokers and the registry both
+// need the file, and a pipe, as from a secret manager, would be empty the second time.
+func readOnce(path string) ([]byte, error) {
+	read, _ := files.LoadOrStore(path, sync.OnceValues(func() ([]byte, error) { return os.ReadFile(path) }))
+	return read.(func() ([]byte, error))()
 }
 
 func parseProperties(path, text string) (*properties.Properties, error) {

@@ -56,8 +56,8 @@ func origin(u *url.URL) string {
 // parseURL never quotes the text, which may hold a password.
 func parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
-	// An @ in the path or fragment means that a / or # cut a password short, and made part of it the port.
-	if err != nil || defaultPorts[u.Scheme] == "" || u.Host == "" || strings.Contains(u.Path+u.Fragment, "@") {
+	// A later @ means that a /, ? or # cut a password short, and made part of it the port.
+	if err != nil || defaultPorts[u.Scheme] == "" || u.Host == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return nil, errors.New("want a URL that starts with http:// or https://, with any password in it percent-encoded")
 	}
 	return u, nil

@@ -85,8 +85,10 @@ func (s settings) oauthExtensions(jaas settings) map[string]string {
 	return extensions
 }
 
-// tokens returns a function that gives a token that is still valid.
-func (c oauthClient) tokens() (func() (string, error), error) {
+// A tokenSource gives a token that is still valid.
+type tokenSource func() (string, error)
+
+func (c oauthClient) tokens() (tokenSource, error) {
 	if path, ok := strings.CutPrefix(c.endpoint, "file:"); ok {
 		return func() (string, error) {
 			token, err := os.ReadFile(strings.TrimPrefix(path, "//"))

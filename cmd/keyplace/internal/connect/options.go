@@ -11,7 +11,16 @@ type Options struct {
 	File     string   // Java's client.properties, or kcat's configuration
 	Settings []string // name=value
 
+	// Target marks the cluster that a migration writes to. It reads the
+	// KEYPLACE_TO_ variables and no others, and nothing else reads those.
+	Target bool
+
 	FlagNames FlagNames
+}
+
+// Given reports whether any option or variable is set, even to nothing.
+func (o Options) Given() bool {
+	return o.Brokers != "" || o.File != "" || len(o.Settings) > 0 || len(o.environment()) > 0
 }
 
 // FlagNames are how the command spells the options, dashes included.
@@ -34,7 +43,7 @@ func (o Options) Flags() (flags []string) {
 	return flags
 }
 
-var public = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.mechanism|client\.id|ssl\.\w+\.(location|type))$`)
+var public = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.mechanism|client\.id|schema\.registry\.url|(schema\.registry\.)?ssl\.\w+\.(location|type))$`)
 
 func printable(name, value string) string {
 	if !public.MatchString(name) || strings.ContainsAny(value, "@?") { // a URL's user info or query

@@ -11,8 +11,6 @@ import (
 	"strings"
 )
 
-const environmentPrefix = "KEYPLACE_"
-
 // settings are client properties, under their Java or librdkafka names.
 // Their values may be secrets: no error quotes one that could be.
 type settings map[string]string
@@ -47,9 +45,14 @@ var (
 	security = regexp.MustCompile(`^(ssl|sasl|security|enable\.(ssl|sasl))\.`)
 )
 
+// known reports whether a broker's setting is honoured, or can safely be ignored.
 func known(name string) bool {
-	return slices.Contains(slices.Concat(generalSettings, tlsSettings, saslSettings, oauthSettings), name) ||
-		harmless.MatchString(name) || strings.HasPrefix(name, providersSetting)
+	return slices.Contains(slices.Concat(generalSettings, tlsSettings, saslSettings, oauthSettings), name) || ignorable(name)
+}
+
+// ignorable reports whether a setting says nothing that a connection has to act on.
+func ignorable(name string) bool {
+	return harmless.MatchString(name) || strings.HasPrefix(name, providersSetting)
 }
 
 func canonical(name string) string {
@@ -57,60 +60,20 @@ func canonical(name string) string {
 	if synonym, ok := synonyms[name]; ok {
 		return synonym
 	}
+	if registryAuth.MatchString(name) { // Confluent's clients take these with the prefix or without
+		return registryPrefix + name
+	}
 	return name
 }
 
-// load reads the file, then the environment, then the options: the later wins.
-func (o Options) load() (settings, error) {
-	s := settings{}
-	if o.File != "" {
-		file, err := readSettingsFile(o.File)
-		if err != nil {
-			return nil, err
-		}
-		s.override(file.relevant())
-	}
-	s.override(environment().relevant())
-	given := settings{}
-	for _, setting := range o.Settings {
-		name, value, ok := cutSetting(setting)
-		if !ok {
-			return nil, fmt.Errorf("%s takes name=value", o.FlagNames.Setting)
-		}
-		given[canonical(name)] = value
-	}
-	if o.Brokers != "" {
-		given["bootstrap.servers"] = o.Brokers
-	}
-	s.override(given)
-	return s.resolveVariables()
-}
-
-func environment() settings {
-	s := settings{}
-	for _, variable := range os.Environ() {
-		if setting, ok := strings.CutPrefix(variable, environmentPrefix); ok {
-			name, value, _ := strings.Cut(setting, "=")
-			s[canonical(strings.ReplaceAll(name, "_", "."))] = value
-		}
-	}
-	return s
-}
-
-// relevant drops the settings for other jobs that a user's own file or
-// environment also holds.
-func (s settings) relevant() settings {
-	maps.DeleteFunc(s, func(name, _ string) bool { return !known(name) && !security.MatchString(name) })
-	return s
-}
-
+// override adds later settings, and drops those that they replace.
 func (s settings) override(later settings) {
 	for _, names := range alternatives {
 		if later.first(names...) != "" {
 			s.delete(names...)
 		}
 	}
-	if later.get("sasl.jaas.config") != "" { // within one layer these four win over it
+	if later.get("sasl.jaas.config") != "" { // given in the same place, these four would win over it
 		s.delete("sasl.username", "sasl.password", "sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret")
 	}
 	maps.Copy(s, later)
@@ -171,8 +134,12 @@ func (s settings) readFile(name string) ([]byte, error) {
 func (s settings) refuseUnknown() error {
 	for _, name := range s.names() {
 		if !known(name) {
-			return fmt.Errorf("keyplace cannot honour the setting %q", name)
+			return cannotHonour(name)
 		}
 	}
 	return nil
+}
+
+func cannotHonour(name string) error {
+	return fmt.Errorf("keyplace cannot honour the setting %q", name)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func passwordOf(o Options) (string, error) {
-	s, err := o.load()
+	s, err := o.brokerSettings()
 	if err != nil {
 		return "", err
 	}

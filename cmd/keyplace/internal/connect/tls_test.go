@@ -249,6 +249,32 @@ func TestHostNamesAndVerification(t *testing.T) {
 	}
 }
 
+func TestWhatGoWillNotDoIsNamed(t *testing.T) {
+	reissued := func(change func(*x509.Certificate)) *tls.Config {
+		template := *server.certificate
+		change(&template)
+		der := must(x509.CreateCertificate(rand.Reader, &template, root.certificate, server.key.Public(), root.key))
+		return (&identity{server.key, must(x509.ParseCertificate(der))}).serverConfig()
+	}
+	oldVersion, oldSuite := server.serverConfig(), server.serverConfig()
+	oldVersion.MinVersion, oldVersion.MaxVersion = tls.VersionTLS11, tls.VersionTLS11
+	oldSuite.MaxVersion, oldSuite.CipherSuites = tls.VersionTLS12, []uint16{tls.TLS_ECDHE_ECDSA_WITH_RC4_128_SHA}
+	for want, config := range map[string]*tls.Config{
+		"protocol version not supported":     oldVersion,
+		"cipher suites that Go deems unsafe": oldSuite,
+
+		"insecure algorithm ECDSA-SHA1": reissued(func(c *x509.Certificate) {
+			c.SignatureAlgorithm, c.IPAddresses, c.DNSNames = x509.ECDSAWithSHA1, nil, []string{"localhost"}
+		}),
+		"legacy Common Name": reissued(func(c *x509.Certificate) {
+			c.RawSubject, c.Subject.CommonName, c.IPAddresses = nil, "localhost", nil
+		}),
+	} {
+		broker := strings.Replace(tlsBroker(t, config), "127.0.0.1", "localhost", 1)
+		expect(t, want, tryTLS(t, broker, "ssl.ca.location="+file(t, root.certificatePEM())), want)
+	}
+}
+
 func TestVersionsAndCipherSuites(t *testing.T) {
 	const suite, otherSuite = "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"
 	older, newer := server.serverConfig(), server.serverConfig()
