@@ -3,37 +3,89 @@ package core
 import (
 	"bytes"
 	"compress/zlib"
+	"encoding/binary"
 	"fmt"
 	"io"
 )
 
-// What a schema registry's serializer puts before a key.
+// SchemaIDHeader holds Confluent's prefix, for a key that is the bare body.
+const SchemaIDHeader = "__key_schema_id"
+
+// A Framing is the first byte of the prefix that a schema registry's serializer
+// puts before a key.
+type Framing byte
+
+// The framings, and what follows each.
 const (
-	idMagic, idPrefix     = 0, 1 + 4      // Confluent's, with a schema id
-	guidMagic, guidPrefix = 1, 1 + 16     // Confluent's, with a GUID
-	glueMagic, gluePrefix = 3, 1 + 1 + 16 // AWS Glue's: how the body is compressed, and a UUID
+	FramedByID   Framing = 0 // Confluent's: a schema id
+	FramedByGUID Framing = 1 // Confluent's: a GUID
+	FramedByGlue Framing = 3 // AWS Glue's: how the body is compressed, and a UUID
+)
+
+const (
+	idPrefix, guidPrefix, gluePrefix = 1 + 4, 1 + 16, 1 + 1 + 16
 
 	gluePlain, glueZlib = 0, 5
-
-	// schemaIDHeader holds Confluent's prefix, for a key that is the bare body.
-	schemaIDHeader = "__key_schema_id"
 )
+
+// A SchemaID is what a key's prefix says of its schema.
+type SchemaID struct {
+	ID      uint32   // if it is FramedByID
+	GUID    [16]byte // if it is not
+	Framing Framing
+}
+
+// CutSchemaID reads the prefix of a key, or of its [SchemaIDHeader]. It inflates
+// what Glue has compressed.
+func CutSchemaID(framed []byte) (id SchemaID, rest []byte, err error) {
+	if len(framed) >= idPrefix {
+		id.Framing = Framing(framed[0])
+		switch {
+		case id.Framing == FramedByID:
+			id.ID = binary.BigEndian.Uint32(framed[1:])
+			return id, framed[idPrefix:], nil
+		case id.Framing == FramedByGUID && len(framed) >= guidPrefix:
+			id.GUID = [16]byte(framed[1:])
+			return id, framed[guidPrefix:], nil
+		case id.Framing == FramedByGlue && len(framed) >= gluePrefix && framed[1] == gluePlain:
+			id.GUID = [16]byte(framed[2:])
+			return id, framed[gluePrefix:], nil
+		case id.Framing == FramedByGlue && len(framed) >= gluePrefix && framed[1] == glueZlib:
+			id.GUID = [16]byte(framed[2:])
+			rest, err = inflate(framed[gluePrefix:])
+			return id, rest, err
+		}
+	}
+	return SchemaID{}, nil, fmt.Errorf("key %s has no schema registry prefix", quote(asString(framed)))
+}
+
+// AppendPrefix appends what [CutSchemaID] reads, for a body that is not compressed.
+func (id SchemaID) AppendPrefix(dst []byte) []byte {
+	dst = append(dst, byte(id.Framing))
+	switch id.Framing {
+	case FramedByID:
+		return binary.BigEndian.AppendUint32(dst, id.ID)
+	case FramedByGlue:
+		dst = append(dst, gluePlain)
+	}
+	return append(dst, id.GUID[:]...)
+}
+
+// String returns the id or the GUID as a registry writes it.
+func (id SchemaID) String() string {
+	if id.Framing == FramedByID {
+		return fmt.Sprint(id.ID)
+	}
+	return fmt.Sprintf("%x-%x-%x-%x-%x", [4]byte(id.GUID[:]), [2]byte(id.GUID[4:]), [2]byte(id.GUID[6:]), [2]byte(id.GUID[8:]), [6]byte(id.GUID[10:]))
+}
 
 // unframed returns a key without its registry prefix.
 func unframed(key []byte, headers Headers) ([]byte, error) {
-	switch {
-	case headers != nil && headers.Header(schemaIDHeader) != nil:
+	if headers != nil && headers.Header(SchemaIDHeader) != nil {
 		return key, nil
-	case len(key) >= idPrefix && key[0] == idMagic:
-		return key[idPrefix:], nil
-	case len(key) >= guidPrefix && key[0] == guidMagic:
-		return key[guidPrefix:], nil
-	case len(key) >= gluePrefix && key[0] == glueMagic && key[1] == gluePlain:
-		return key[gluePrefix:], nil
-	case len(key) >= gluePrefix && key[0] == glueMagic && key[1] == glueZlib:
-		return inflate(key[gluePrefix:])
 	}
-	return nil, fmt.Errorf("key %s has no schema registry prefix", quote(asString(key)))
+	_, body, err := CutSchemaID(key)
+	return body, err
 }
 
 func inflate(compressed []byte) (body []byte, err error) {

@@ -36,7 +36,7 @@ func jsonDecoder(columns []column) Decoder {
 
 // jsonText removes the prefix of a JSON Schema key. No JSON starts as a prefix does.
 func jsonText(key []byte) ([]byte, error) {
-	if len(key) > 0 && key[0] <= glueMagic {
+	if len(key) > 0 && Framing(key[0]) <= FramedByGlue {
 		return unframed(key, nil)
 	}
 	return key, nil

@@ -174,6 +174,9 @@ func (s *steps) setColumns(encoding segment, columns string, encodings []Encodin
 	if len(s.columns) > 1 && s.hash.oneColumn {
 		return fmt.Errorf("%s takes one column", s.name)
 	}
+	if slices.Contains(registryEncodings, encoding.name) && slices.ContainsFunc(s.parts, func(p part) bool { return p.name == "unframed" }) {
+		return fmt.Errorf("%s finds a key's schema by its prefix, so leave out unframed", encoding.name)
+	}
 	if !isText {
 		s.notation += "/" + encoding.String()
 	}

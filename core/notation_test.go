@@ -33,7 +33,7 @@ var canonical = map[string]string{
 	"java/before())":                              `java/before(\x29)`,
 	`java/before(\x00"\\)`:                        `java/before(\x00"\\)`,
 	"spark/HEADER(Id)/field(pk.ID):int":           "spark/header(Id)/field(pk.ID):int",
-	"spark/windowed/unframed/Avro:a int":          "spark/windowed/unframed/avro:a int",
+	"spark/windowed/session/Avro:a int":           "spark/windowed/session/avro:a int",
 	"spark/protobuf(emit.default.values):a int@2": "spark/protobuf(emit.default.values):a int@2",
 }
 
