@@ -6,16 +6,16 @@ SCALE ?= 1
 COUNT ?= 6
 BENCH ?= .
 
-MODULES := . cmd/keyplace compat_test examples
+MODULES := . registry cmd/keyplace compat_test examples
 
 .PHONY: test lint engines compat vectors bench dist pin release-check
 
 # Go only: no Java, no Docker. The root module runs alone, on its oldest clients.
 test:
 	GOWORK=off go test -race ./...
-	go test -race ./cmd/keyplace/... ./examples/... ./compat_test/adapters
+	go test -race ./registry/... ./cmd/keyplace/... ./examples/... ./compat_test/adapters
 	go test ./compat_test/clients
-	go test -run Alloc ./core ./compat_test/adapters
+	go test -run Alloc ./core ./registry ./compat_test/adapters
 	GOOS=linux GOARCH=386 go $(if $(filter linux/amd64,$(shell go env GOOS)/$(shell go env GOARCH)),test,vet) ./core
 
 lint:

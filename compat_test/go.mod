@@ -32,6 +32,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.34 // indirect
 	github.com/rcrowley/go-metrics v0.0.0-20250401214520-65e299d6c5c9 // indirect
 	github.com/keyplace/keyplace/cmd/keyplace v0.0.0
+	github.com/keyplace/keyplace/registry v0.0.0-00010101000000-000000000000
 	github.com/segmentio/asm v1.2.1 // indirect
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c // indirect
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
@@ -41,3 +42,5 @@ require (
 )
 
 replace github.com/keyplace/keyplace/cmd/keyplace => ../cmd/keyplace
+
+replace github.com/keyplace/keyplace/registry => ../registry

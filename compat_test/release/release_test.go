@@ -55,7 +55,7 @@ func TestPinsHoldTheCheckoutsCode(t *testing.T) {
 		module + "/registry": {"registry"},
 	}
 	pins := 0
-	for _, nested := range []string{"cmd/keyplace"} {
+	for _, nested := range []string{"registry", "cmd/keyplace"} {
 		goMod, err := os.ReadFile(filepath.Join(harness.Root, nested, "go.mod"))
 		kafkatest.Check(t, err)
 		for _, pin := range regexp.MustCompile(`(`+module+`\S*) v\S+-(\w{12})`).FindAllStringSubmatch(string(goMod), -1) {
@@ -66,7 +66,7 @@ func TestPinsHoldTheCheckoutsCode(t *testing.T) {
 			}
 		}
 	}
-	if pins != 1 {
+	if pins != 3 {
 		t.Errorf("found %d pins", pins)
 	}
 }
