@@ -1,5 +1,6 @@
 // Package core places Kafka keys exactly as a named system does: the Java
-// client, sarama, librdkafka, KafkaJS, Spark, Hive, Iceberg and others.
+// client, sarama, librdkafka, KafkaJS, Spring, Debezium, Spark, Flink, Hive,
+// Iceberg and others.
 //
 // A [Scheme] is written name[(parameter)][/part]...[/encoding][:columns][@partitions]:
 //

@@ -112,7 +112,7 @@ func (s *steps) hashDecoded(key []byte, headers Headers) (uint32, error) {
 		return 0, err
 	}
 	if key == nil { // every column is null, and nulls add nothing to a hash
-		return s.hash.seed, nil
+		return s.hash.seed, s.hash.errAllNull
 	}
 	if s.decoder.one != nil { // with no scratch, which would double the time
 		var value Value

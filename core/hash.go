@@ -3,6 +3,8 @@ package core
 import (
 	"fmt"
 	"hash/crc32"
+	"math"
+	"slices"
 	"unsafe"
 )
 
@@ -14,10 +16,11 @@ type hashFunction struct {
 	// short way to the hash of one string.
 	bytes func(key []byte) uint32
 
-	types     kindSet         // the column types that it takes, if any
-	refusals  map[kind]string // why it does not take some others
-	oneColumn bool
-	needsUTF8 bool // a string that is not UTF-8 is an error
+	types      kindSet         // the column types that it takes, if any
+	refusals   map[kind]string // why it does not take some others
+	oneColumn  bool
+	needsUTF8  bool  // a string that is not UTF-8 is an error
+	errAllNull error // if set, a key whose columns are all null has no hash
 
 	// Columns are hashed one after another, starting from seed. next adds a value,
 	// which may be null, to the hash so far.
@@ -45,9 +48,26 @@ func fnv1a(key []byte) uint32 {
 	return hash
 }
 
+// seeded returns a hash of bytes whose seed the notation may give, signed or unsigned.
+func seeded(name string, defaultSeed uint32, withSeed func(seed uint32) func(key []byte) uint32) hashFunction {
+	return hashFunction{
+		name:  name,
+		bytes: withSeed(defaultSeed),
+		withParameter: func(seed int64) (hashFunction, error) {
+			if seed < math.MinInt32 || seed > math.MaxUint32 {
+				return hashFunction{}, fmt.Errorf("the seed %d does not fit in 32 bits", seed)
+			}
+			return hashFunction{name: fmt.Sprintf("%s with seed %d", name, seed), bytes: withSeed(uint32(seed))}, nil
+		},
+	}
+}
+
 func (f *hashFunction) ofColumns(columns []column, values []Value) (hash uint32, err error) {
 	if len(values) != len(columns) {
 		return 0, fmt.Errorf("got %d values for %d columns", len(values), len(columns))
+	}
+	if f.errAllNull != nil && !slices.ContainsFunc(values, func(v Value) bool { return v.kind != kindNull }) {
+		return 0, f.errAllNull
 	}
 	hash = f.seed
 	for i := range values {

@@ -1,18 +1,31 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
-// javaHashCode is the hashCode of a Java String, Integer or Long.
-var javaHashCode = hashFunction{
-	name:      "Java hashCode",
-	types:     kinds(kindString, kindInt, kindBigint),
-	oneColumn: true,
-	needsUTF8: true,
-	next:      func(_ uint32, t *dataType, v scalar) (uint32, error) { return hashCode(t, v) },
+// javaTypes stand for Java's String, Integer and Long.
+var javaTypes = kinds(kindString, kindInt, kindBigint)
+
+var errNullHasNoHash = errors.New("null has no hash")
+
+var (
+	javaHashCode = hashCodeOfOneColumn(errNullHasNoHash)
+	sparkRDDHash = hashCodeOfOneColumn(nil) // null hashes to 0
+)
+
+func hashCodeOfOneColumn(errNull error) hashFunction {
+	return hashFunction{
+		name:       "Java hashCode",
+		types:      javaTypes,
+		oneColumn:  true,
+		needsUTF8:  true,
+		errAllNull: errNull,
+		next:       func(_ uint32, t *dataType, v scalar) (uint32, error) { return hashCode(t, v) },
+	}
 }
 
 func hashCode(t *dataType, v scalar) (hash uint32, err error) {
@@ -24,9 +37,6 @@ func hashCode(t *dataType, v scalar) (hash uint32, err error) {
 	case t.kind == kindBigint:
 		return fold(uint64(v.num)), nil
 	}
-	if !utf8.ValidString(v.text) {
-		return 0, fmt.Errorf("%s is not UTF-8, so no one Java string stands for it", quote(v.text))
-	}
 	for _, r := range v.text {
 		if utf16.RuneLen(r) == 2 {
 			high, low := utf16.EncodeRune(r)
@@ -34,7 +44,14 @@ func hashCode(t *dataType, v scalar) (hash uint32, err error) {
 		}
 		hash = 31*hash + uint32(r)
 	}
-	return hash, nil
+	return hash, checkJavaString(v.text)
+}
+
+func checkJavaString(text string) error {
+	if !utf8.ValidString(text) {
+		return fmt.Errorf("%s is not UTF-8, so no one Java string stands for it", quote(text))
+	}
+	return nil
 }
 
 // fold is Java's Long.hashCode.

@@ -8,31 +8,38 @@ const (
 )
 
 var (
-	murmur2Hash = hashFunction{name: "murmur2", bytes: murmur2}
-	kafkaJSHash = hashFunction{name: "KafkaJS 1 murmur2", bytes: kafkaJSMurmur2}
+	murmur2Hash   = hashFunction{name: "murmur2", bytes: murmur2(murmur2Seed)}
+	seededMurmur2 = seeded("murmur2", murmur2Seed, murmur2)
+	kafkaJSHash   = hashFunction{name: "KafkaJS 1 murmur2", bytes: kafkaJSMurmur2}
 )
 
-// murmur2 is Kafka's Utils.murmur2. On keys of mixed lengths a wrong branch
-// costs more than the hashing, so only the loop branches on the length, and
-// keys under 12 bytes never enter it.
-func murmur2(key []byte) uint32 {
-	n := len(key)
-	hash := murmur2Seed ^ uint32(n)
-	if n >= 4 {
-		hash = murmur2Round(hash, binary.LittleEndian.Uint32(key))
-		for i, end := 4, n-7; i < end; i += 8 {
-			pair := key[i : i+8 : i+8]
-			hash = murmur2Round(murmur2Round(hash, binary.LittleEndian.Uint32(pair)), binary.LittleEndian.Uint32(pair[4:]))
+// murmur2 returns the hash with a seed; with murmur2Seed it is Kafka's Utils.murmur2.
+// On keys of mixed lengths a wrong branch costs more than the hashing, so only
+// the loop branches on the length, and keys under 12 bytes never enter it.
+//
+// It is not inlined, because in a copy of the closure each round would be a call.
+//
+//go:noinline
+func murmur2(seed uint32) func(key []byte) uint32 {
+	return func(key []byte) uint32 {
+		n := len(key)
+		hash := seed ^ uint32(n)
+		if n >= 4 {
+			hash = murmur2Round(hash, binary.LittleEndian.Uint32(key))
+			for i, end := 4, n-7; i < end; i += 8 {
+				pair := key[i : i+8 : i+8]
+				hash = murmur2Round(murmur2Round(hash, binary.LittleEndian.Uint32(pair)), binary.LittleEndian.Uint32(pair[4:]))
+			}
+			if withLast := murmur2Round(hash, binary.LittleEndian.Uint32(key[n&^3-4:n&^3:n&^3])); n&4 == 0 {
+				hash = withLast
+			}
 		}
-		if withLast := murmur2Round(hash, binary.LittleEndian.Uint32(key[n&^3-4:n&^3:n&^3])); n&4 == 0 {
-			hash = withLast
+		if withTail := (hash ^ tail(key)) * murmur2M; n&3 != 0 {
+			hash = withTail
 		}
+		hash = (hash ^ hash>>13) * murmur2M
+		return hash ^ hash>>15
 	}
-	if withTail := (hash ^ tail(key)) * murmur2M; n&3 != 0 {
-		hash = withTail
-	}
-	hash = (hash ^ hash>>13) * murmur2M
-	return hash ^ hash>>15
 }
 
 func murmur2Round(hash, block uint32) uint32 {

@@ -5,8 +5,16 @@ import (
 	"math/bits"
 )
 
-// The rounds of Murmur3 x86_32. Spark, Hive and Iceberg share them, and each
-// treats the bytes after the last whole block in its own way.
+var seededMurmur3 = seeded("Murmur3", 0, func(seed uint32) func([]byte) uint32 {
+	return func(key []byte) uint32 { return standardMurmur3(seed, key) }
+})
+
+func standardMurmur3(seed uint32, data []byte) uint32 {
+	return murmur3Finish(murmur3Blocks(seed, data)^murmur3Scramble(tail(data)), len(data))
+}
+
+// The rounds of Murmur3 x86_32. Spark and Hive share them with the standard one,
+// and each treats the bytes after the last whole block in its own way.
 
 func murmur3Scramble(block uint32) uint32 {
 	return bits.RotateLeft32(block*0xcc9e2d51, 15) * 0x1b873593
@@ -31,7 +39,7 @@ func murmur3Finish(hash uint32, length int) uint32 {
 }
 
 // murmur3Int and murmur3Long hash 4 and 8 little-endian bytes. With no tail,
-// all three systems agree on them.
+// all three agree on them.
 func murmur3Int(seed, x uint32) uint32 { return murmur3Finish(murmur3Round(seed, x), 4) }
 
 func murmur3Long(seed uint32, x uint64) uint32 {

@@ -119,7 +119,7 @@ func (s *steps) setSystem(named segment) (err error) {
 	if named.parameter == "" {
 		return nil
 	}
-	n, err := strconv.ParseInt(strings.TrimSpace(named.parameter), 10, 64)
+	n, err := parseParameter(named.parameter)
 	switch {
 	case s.hash.withParameter == nil && s.reducer.withParameter == nil:
 		return fmt.Errorf("%s takes no parameter", s.name)
@@ -132,6 +132,16 @@ func (s *steps) setSystem(named segment) (err error) {
 	}
 	s.notation += fmt.Sprintf("(%d)", n)
 	return err
+}
+
+// parseParameter takes hexadecimal too, as seeds are often written. A leading 0 is not octal.
+func parseParameter(text string) (int64, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if digits, ok := strings.CutPrefix(text, "0x"); ok {
+		n, err := strconv.ParseUint(digits, 16, 63)
+		return int64(n), err
+	}
+	return strconv.ParseInt(text, 10, 64)
 }
 
 // setParts returns the encoding, which is the last segment unless that is a part.

@@ -48,6 +48,25 @@ func TestSignRulesAtTheLimits(t *testing.T) {
 	}
 }
 
+func TestExplainShowsEachRule(t *testing.T) {
+	for _, tc := range [][3]string{
+		{"spring", "user-1", "Java hashCode = -836031825; abs(-836031825) % 12 = 9"},
+		{"spring", "polygenelubricants", "Java hashCode = -2147483648; Integer.MIN_VALUE counts as 0, and 0 % 12 = 0"},
+		{"debezium:int", "1005", "sum of Java hashCodes = 1005; (1005 & 0x7fffffff) % 12 = 9"},
+		{"debezium:int", "-1", "sum of Java hashCodes = -1; -1 & 0x7fffffff is Integer.MAX_VALUE, which counts as 0, and 0 % 12 = 0"},
+		{"event-hubs", "user-1", "Event Hubs lookup3 = -27605; abs(-27605 % 12) = 5"},
+		{"flink", "user-1", "Java hashCode = -836031825; its Murmur3 is in key group 121 of 128; 121 * 12 / 128 = 11"},
+		{"flink(720)", "user-1", "Java hashCode = -836031825; its Murmur3 is in key group 313 of 720; 313 * 12 / 720 = 5"},
+		{"murmur3-abs(25342)", "user-1", "Murmur3 with seed 25342 = 312474417; abs(312474417 % 12) = 9"},
+	} {
+		scheme := core.MustParse(tc[0])
+		hash, _ := scheme.Hash([]byte(tc[1]))
+		if got, err := scheme.Explain(hash, 12); got != tc[2] {
+			t.Errorf("%s explains %q as %q, %v; want %q", scheme, tc[1], got, err, tc[2])
+		}
+	}
+}
+
 func TestCountsThatCannotWork(t *testing.T) {
 	for want, tc := range map[string]struct {
 		scheme core.Scheme
@@ -57,6 +76,7 @@ func TestCountsThatCannotWork(t *testing.T) {
 		"count -1 is not from 1": {core.Spark, -1},
 		"needs 12 partitions":    {core.Java.At(12), 11},
 		"must be at least 1":     {core.Java.At(-1), 12},
+		"more than 8 partitions": {core.MustParse("flink(8)"), 12},
 		"no scheme":              {core.Scheme{}, 12},
 	} {
 		if _, err := tc.scheme.Partition([]byte("k"), tc.n); err == nil || !strings.Contains(err.Error(), want) {

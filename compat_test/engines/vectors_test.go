@@ -33,6 +33,14 @@ func TestVectors(t *testing.T) {
 		"hive4":      hive4Vectors,
 		"hive2":      hive2Vectors,
 		"iceberg":    icebergVectors,
+
+		"spring":        springVectors,
+		"debezium":      debeziumVectors,
+		"event-hubs":    eventHubsVectors,
+		"flink":         flinkVectors,
+		"pinot":         pinotVectors,
+		"commons-codec": commonsCodecVectors,
+		"streams":       streamsVectors,
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, path := ask(t), filepath.Join(harness.Root, "core/testdata", name+".jsonl")

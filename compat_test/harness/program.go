@@ -68,6 +68,9 @@ var (
 		}
 		return exec.Command("node", filepath.Join(dir, "kafkajs.js")), nil
 	}}
+
+	Partitioners = jvm("partitioners", "PartitionersReference")
+	Streams      = jvm("kafka", "StreamsReference")
 )
 
 func jvm(engine, main string) *Program {
@@ -140,7 +143,7 @@ func logTail(dir string) []byte {
 // Main runs a package's tests, then stops whatever they started.
 func Main(m *testing.M) {
 	defer func() {
-		for _, p := range []*Program{Kafka, Spark4, Spark3, Hive4, Hive2, Iceberg, KafkaJS} {
+		for _, p := range []*Program{Kafka, Spark4, Spark3, Hive4, Hive2, Iceberg, KafkaJS, Partitioners, Streams} {
 			p.stop()
 		}
 		stopShared()

@@ -1,6 +1,6 @@
 # Fetches the real engines, and builds the programs that drive them.
 BUILD := ../../build/reference
-ENGINES := kafka spark4 spark3 hive4 hive2 iceberg
+ENGINES := kafka spark4 spark3 hive4 hive2 iceberg partitioners
 
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
@@ -10,10 +10,11 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 
 all: $(ENGINES:%=$(BUILD)/%.built) node_modules/.package-lock.json
 
-$(BUILD)/kafka.built: KafkaReference.java
+$(BUILD)/kafka.built: KafkaReference.java StreamsReference.java
 $(BUILD)/spark4.built $(BUILD)/spark3.built: SparkReference.java SparkRecipe.java
 $(BUILD)/hive4.built $(BUILD)/hive2.built: HiveReference.java
 $(BUILD)/iceberg.built: IcebergReference.java
+$(BUILD)/partitioners.built: PartitionersReference.java
 
 $(BUILD)/%.built: $(BUILD)/%.classpath Server.java
 	$(call need,javac,a JDK of version 17 or 21)

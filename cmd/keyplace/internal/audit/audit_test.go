@@ -155,10 +155,10 @@ func TestAHashThatSharesLowBitsIsNotAWriter(t *testing.T) {
 		return binary.BigEndian.Uint64(h.Sum(make([]byte, 8-h.Size())))
 	}
 	for name, sum := range map[string]func([]byte) uint64{
-		"abs(hashCode)": func(key []byte) uint64 { h := polynomial(0, 31, key); return uint64(max(h, -h)) },
-		"djb2":          func(key []byte) uint64 { return uint64(uint32(polynomial(5381, 33, key))) },
-		"FNV-1":         func(key []byte) uint64 { return through(fnv.New32(), key) },
-		"FNV-1a 64":     func(key []byte) uint64 { return through(fnv.New64a(), key) },
+		"times 31 from 17": func(key []byte) uint64 { h := polynomial(17, 31, key); return uint64(max(h, -h)) },
+		"djb2":             func(key []byte) uint64 { return uint64(uint32(polynomial(5381, 33, key))) },
+		"FNV-1":            func(key []byte) uint64 { return through(fnv.New32(), key) },
+		"FNV-1a 64":        func(key []byte) uint64 { return through(fnv.New64a(), key) },
 	} {
 		for _, n := range []uint64{6, 10, 12, 20, 24, 48, 100} {
 			h := newHistory(n, "", 0)
