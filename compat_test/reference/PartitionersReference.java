@@ -94,7 +94,8 @@ final class PartitionersReference {
             Struct after = new Struct(rowSchema);
             rowSchema.fields().forEach(f -> after.put(f, key instanceof Map<?, ?> fields ? fields.get(f.name()) : key));
             Struct event = envelope.create(after, new Struct(source), Instant.EPOCH);
-            Integer partition = routing.apply(new SourceRecord(Map.of(), Map.of(), "t", envelope.schema(), event)).kafkaPartition();
+            SourceRecord record = new SourceRecord(Map.of(), Map.of(), "t", envelope.schema(), event);
+            Integer partition = routing.apply(record).kafkaPartition();
             return partition == null ? SPREAD : partition;
           });
     }
