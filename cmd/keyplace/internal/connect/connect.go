@@ -35,7 +35,7 @@ func (o Options) open(ctx context.Context, timeout time.Duration) (*kgo.Client, 
 	if len(s.list("bootstrap.servers")) == 0 {
 		return nil, fmt.Errorf("no broker: give %s HOST:PORT", o.FlagNames.Brokers)
 	}
-	options, err := s.clientOptions()
+	options, err := s.clientOptions(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (o Options) open(ctx context.Context, timeout time.Duration) (*kgo.Client, 
 	return client, nil
 }
 
-func (s settings) clientOptions() ([]kgo.Opt, error) {
+func (s settings) clientOptions(ctx context.Context) ([]kgo.Opt, error) {
 	brokers, err := s.brokers()
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (s settings) clientOptions() ([]kgo.Opt, error) {
 		return nil, err
 	}
 	if useSASL {
-		mechanism, err := s.sasl()
+		mechanism, err := s.sasl(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,8 @@
 package connect
 
 import (
+	"context"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -18,6 +20,24 @@ import (
 // Every secret in these tests has "hunter" in it, and no error may.
 
 const password = `hunter2 ${HOME} \n"`
+
+// TestMain hides the machine's own identities, and every server that they name.
+func TestMain(m *testing.M) {
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "KRB5") || strings.HasPrefix(name, environmentPrefix) {
+			must(0, os.Unsetenv(name))
+		}
+	}
+	must(0, os.Setenv("AWS_EC2_METADATA_DISABLED", "true"))
+	for _, name := range []string{"AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "KRB5_CONFIG", "KRB5CCNAME"} {
+		must(0, os.Setenv(name, os.DevNull))
+	}
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("these tests use no DNS")
+	}}
+	m.Run()
+}
 
 var flagNames = FlagNames{Brokers: "-b", File: "-F", Setting: "-X"}
 

@@ -9,29 +9,60 @@ import (
 	"strings"
 )
 
+// jaasFileSetting is a system property to Java.
+const jaasFileSetting = "java.security.auth.login.config"
+
 // The tokens are those of Java's StreamTokenizer, to which any slash outside quotes starts a comment.
 var (
-	jaasToken   = regexp.MustCompile(`/\*(?s:.*?)\*/|/.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[^\s/"'=;{}]+|\S`)
-	jaasEscape  = regexp.MustCompile(`\\([0-3][0-7]{2}|[0-7]{1,2}|.)`)
-	controlFlag = regexp.MustCompile(`(?i)^(required|requisite|sufficient|optional)$`)
+	jaasToken      = regexp.MustCompile(`/\*(?s:.*?)\*/|/.*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|[^\s/"'=;{}]+|\S`)
+	jaasEscape     = regexp.MustCompile(`\\([0-3][0-7]{2}|[0-7]{1,2}|.)`)
+	controlFlag    = regexp.MustCompile(`(?i)^(required|requisite|sufficient|optional)$`)
+	systemProperty = regexp.MustCompile(`\$\{.*\}`)
 
 	errJAASSyntax = errors.New(`want one login module, as in: MODULE required name="value" ...;`)
 )
 
-// jaas returns the options of the login module in sasl.jaas.config.
-func (s settings) jaas() (settings, error) {
-	if s.get("sasl.jaas.config") == "" {
-		return settings{}, nil
+// jaas returns the options of the client's login module.
+func (s settings) jaas() (options settings, err error) {
+	name := s.first("sasl.jaas.config", jaasFileSetting)
+	switch name {
+	case "sasl.jaas.config":
+		options, err = parseJAASConfig(s.get(name))
+	case jaasFileSetting:
+		options, err = readJAASFile(s.get(name))
 	}
-	tokens := jaasTokens(s["sasl.jaas.config"])
-	if strings.HasSuffix(s.get("sasl.jaas.config"), `"`) && !slices.Contains(tokens, ";") { // kcat needs no semicolon
-		tokens = append(tokens, ";")
-	}
-	options, err := parseLoginModule(tokens)
 	if err != nil {
-		return nil, fmt.Errorf("sasl.jaas.config: %w", err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return options, nil
+}
+
+func parseJAASConfig(text string) (settings, error) {
+	tokens := jaasTokens(text)
+	if strings.HasSuffix(text, `"`) && !slices.Contains(tokens, ";") { // kcat needs no semicolon
+		tokens = append(tokens, ";")
+	}
+	return parseLoginModule(tokens)
+}
+
+func readJAASFile(path string) (settings, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	tokens := jaasTokens(text)
+	for i := 1; i < len(tokens); i++ {
+		if unquote(tokens[i-1]) != "KafkaClient" || tokens[i] != "{" {
+			continue
+		}
+		section := tokens[i+1:]
+		section = section[:max(0, slices.Index(section, "}"))]
+		if slices.ContainsFunc(section, systemProperty.MatchString) {
+			return nil, errors.New("it has a ${...}, which only a JVM can resolve: write out the value")
+		}
+		return parseLoginModule(section)
+	}
+	return nil, errors.New("it has no KafkaClient section")
 }
 
 func jaasTokens(text string) []string {
@@ -57,7 +88,7 @@ func parseLoginModule(tokens []string) (settings, error) {
 func isPunctuation(token string) bool { return len(token) == 1 && strings.ContainsAny(token, `=;{}"'`) }
 
 func unquote(token string) string {
-	if token[0] != '"' && token[0] != '\'' {
+	if len(token) < 2 || token[0] != '"' && token[0] != '\'' {
 		return token
 	}
 	return jaasEscape.ReplaceAllStringFunc(token[1:len(token)-1], func(escape string) string {

@@ -43,7 +43,11 @@ func (o Options) Flags() (flags []string) {
 	return flags
 }
 
-var public = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.mechanism|client\.id|schema\.registry\.url|(schema\.registry\.)?ssl\.\w+\.(location|type))$`)
+var public = regexp.MustCompile(`^(` + strings.Join([]string{
+	`bootstrap\.servers|client\.id|security\.protocol|schema\.registry\.url`,
+	`sasl\.(mechanism|kerberos\.(service\.name|keytab)|.*\.class)|java\.security\..*`,
+	`(schema\.registry\.)?ssl\.\w+\.(location|type)`,
+}, "|") + `)$`)
 
 func printable(name, value string) string {
 	if !public.MatchString(name) || strings.ContainsAny(value, "@?") { // a URL's user info or query

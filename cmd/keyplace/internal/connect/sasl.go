@@ -2,6 +2,7 @@ package connect
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,19 +13,23 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
+const iamTokenHandler = "IAMOAuthBearerLoginCallbackHandler"
+
 var (
 	saslSettings = []string{
-		"sasl.mechanism", "sasl.username", "sasl.password", "sasl.jaas.config",
-		"sasl.login.callback.handler.class", "sasl.oauthbearer.jwt.retriever.class",
+		"sasl.mechanism", "sasl.username", "sasl.password", "sasl.jaas.config", jaasFileSetting,
+		"sasl.kerberos.service.name", "sasl.kerberos.principal", "sasl.kerberos.keytab", "java.security.krb5.conf",
+		"sasl.client.callback.handler.class", "sasl.login.callback.handler.class", "sasl.oauthbearer.jwt.retriever.class",
 	}
 
 	// javaClasses are those whose work is done here.
 	javaClasses = []string{
 		"OAuthBearerLoginCallbackHandler", "DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever",
+		"IAMClientCallbackHandler", iamTokenHandler,
 	}
 )
 
-func (s settings) sasl() (sasl.Mechanism, error) {
+func (s settings) sasl(ctx context.Context) (sasl.Mechanism, error) {
 	for _, name := range saslSettings {
 		if strings.HasSuffix(name, ".class") && s.get(name) != "" && !slices.Contains(javaClasses, className(s.get(name))) {
 			return nil, fmt.Errorf("keyplace cannot run the Java class in %s", name)
@@ -38,9 +43,16 @@ func (s settings) sasl() (sasl.Mechanism, error) {
 	case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512":
 		return s.passwordMechanism(name, jaas)
 	case "OAUTHBEARER":
+		if className(s.get("sasl.login.callback.handler.class")) == iamTokenHandler {
+			return s.iam(ctx, name, jaas)
+		}
 		return s.oauth(jaas)
+	case "AWS_MSK_IAM":
+		return s.iam(ctx, name, jaas)
+	case "GSSAPI", "":
+		return s.kerberos(jaas)
 	}
-	return nil, errors.New("sasl.mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER")
+	return nil, errors.New("sasl.mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI")
 }
 
 func (s settings) passwordMechanism(name string, jaas settings) (sasl.Mechanism, error) {

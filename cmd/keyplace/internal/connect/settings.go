@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +27,7 @@ var (
 		{"ssl.truststore.location", "ssl.truststore.certificates", "ssl.ca.location", "ssl.ca.pem"},
 		{"ssl.keystore.location", "ssl.keystore.key", "ssl.key.location", "ssl.key.pem"},
 		{"ssl.keystore.certificate.chain", "ssl.certificate.location", "ssl.certificate.pem"},
+		{"sasl.jaas.config", jaasFileSetting},
 	}
 
 	generalSettings = []string{"bootstrap.servers", "client.id", "security.protocol"}
@@ -35,7 +35,7 @@ var (
 	// These tune a client or are a broker's. None decides whom a client trusts or who it is.
 	harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 		`sasl\.login\.(refresh|retry|connect|read)\..*`,
-		`sasl\.kerberos\..*`,
+		`sasl\.kerberos\.(kinit|ticket|min|principal\.to)\..*`,
 		`sasl\.oauthbearer\.(\w+\.claim\.name|(jwks|expected|clock)\..*)`,
 		`sasl\.enabled\.mechanisms`,
 		`(security|sasl\.mechanism)\.inter\.broker\.protocol`,
@@ -73,8 +73,9 @@ func (s settings) override(later settings) {
 			s.delete(names...)
 		}
 	}
-	if later.get("sasl.jaas.config") != "" { // given in the same place, these four would win over it
-		s.delete("sasl.username", "sasl.password", "sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret")
+	if later.first("sasl.jaas.config", jaasFileSetting) != "" { // given in the same place, these would win over it
+		s.delete("sasl.username", "sasl.password", "sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret",
+			"sasl.kerberos.principal", "sasl.kerberos.keytab")
 	}
 	maps.Copy(s, later)
 }
@@ -121,14 +122,12 @@ func (s settings) boolean(name string, otherwise bool) (bool, error) {
 	return false, fmt.Errorf("%s must be true or false", name)
 }
 
-// readFile reads the file that a setting names. An error leaves out the path,
-// in case a key was pasted in its place.
-func (s settings) readFile(name string) ([]byte, error) {
-	data, err := os.ReadFile(s.get(name))
+// withoutPath returns the cause of a file's error, in case a secret was pasted in place of its path.
+func withoutPath(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("reading the file in %s: %w", name, failure.Err)
+		return failure.Err
 	}
-	return data, err
+	return err
 }
 
 func (s settings) refuseUnknown() error {

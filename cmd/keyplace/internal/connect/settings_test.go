@@ -70,6 +70,23 @@ func TestMalformedFilesAreErrors(t *testing.T) {
 	}
 }
 
+func TestJAASFiles(t *testing.T) {
+	const server = `KafkaServer { M required username=broker password="}"; };|`
+	for text, wantError := range map[string]string{
+		server + `/* ours */ KafkaClient {|  M required // a comment|  username="ann"|  password="hunter2";|};`: "",
+
+		server: "no KafkaClient section",
+		`KafkaClient { M required username=ann password="hunter2";`:      "want one login module",
+		`KafkaClient { M required username=ann password="${hunter}"; };`: "only a JVM can resolve",
+	} {
+		got, err := passwordOf(Options{Settings: []string{jaasFileSetting + "=" + lines(t, text)}})
+		expect(t, text, err, wantError)
+		if err == nil && got != "hunter2" {
+			t.Errorf("%s gave the password %q", text, got)
+		}
+	}
+}
+
 func TestConfigProviders(t *testing.T) {
 	t.Setenv("SECRET", "hunter${a:b}")
 	dir := t.TempDir()

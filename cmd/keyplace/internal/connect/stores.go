@@ -110,7 +110,11 @@ func (s settings) readStore(name string) ([]byte, error) {
 	if info, err := os.Stat(s.get(name)); err == nil && info.IsDir() {
 		return readPEMDirectory(s.get(name))
 	}
-	return s.readFile(name)
+	data, err := os.ReadFile(s.get(name))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, withoutPath(err))
+	}
+	return data, nil
 }
 
 // readPEMDirectory joins the files that OpenSSL would look up by hash or, if there are none, all PEM files.
