@@ -3,6 +3,7 @@ package core
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -59,20 +60,39 @@ type jsonReader struct {
 func atEnd(d *jx.Decoder) bool { return d.Skip() == io.EOF } //nolint:errorlint // jx wraps the EOF of a value that is cut short
 
 func (r *jsonReader) read(object []byte, columns []column, e envelope) ([]Value, error) {
-	if !utf8.Valid(object) {
-		return nil, errors.New("not UTF-8")
+	r.escapes, r.envelope = false, e
+	if !isPlainASCII(object) {
+		if !utf8.Valid(object) {
+			return nil, errors.New("not UTF-8")
+		}
+		r.escapes = bytes.IndexByte(object, '\\') >= 0
 	}
 	r.decoder.ResetBytes(object)
 	r.values, r.open, r.text = r.values[:0], r.open[:0], r.text[:0]
-	r.escapes, r.envelope = bytes.IndexByte(object, '\\') >= 0, e
-	if r.decoder.Next() != jx.Object {
-		return nil, errors.New("not a JSON object")
-	}
 	values, err := r.object(columns)
-	if err == nil && !atEnd(&r.decoder) {
+	switch {
+	case err != nil && jx.Raw(object).Type() != jx.Object:
+		return nil, errors.New("not a JSON object")
+	case err == nil && !atEnd(&r.decoder):
 		return nil, errors.New("text follows the JSON object")
 	}
 	return values, err
+}
+
+// isPlainASCII reports whether text has 8 bytes or more, all ASCII and none a
+// backslash. It takes a word at a time, and the last word overlaps, so that no
+// branch depends on how many bytes are left over.
+func isPlainASCII(text []byte) bool {
+	const ones = 0x0101010101010101
+	if len(text) < 8 {
+		return false
+	}
+	var flags uint64
+	for i := 0; i < len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[min(i, len(text)-8):])
+		flags |= word | ((word ^ ones*'\\') - ones) // a backslash becomes 0, and then 0xff
+	}
+	return flags&(ones*0x80) == 0
 }
 
 func (r *jsonReader) object(columns []column) ([]Value, error) {
@@ -82,25 +102,27 @@ func (r *jsonReader) object(columns []column) ([]Value, error) {
 	for i := range fields {
 		fields[i].kind = unread
 	}
-	members, err := r.decoder.ObjIter()
-	for err == nil && members.Next() {
+	// ObjBytes is quicker than ObjIter, but rewords its callback's error, so that is kept here.
+	var err error
+	syntaxErr := r.decoder.ObjBytes(func(d *jx.Decoder, name []byte) error {
 		i := 0
-		for i < len(columns) && columns[i].name != string(members.Key()) {
+		for i < len(columns) && columns[i].name != string(name) {
 			i++
 		}
 		switch {
 		case i == len(columns):
-			hasPayload = hasPayload || string(members.Key()) == "payload"
-			err = r.decoder.Skip()
+			hasPayload = hasPayload || string(name) == "payload"
+			err = d.Skip()
 		case fields[i].kind != unread:
 			err = columns[i].blame(errors.New("the field is repeated"))
 		default:
 			missing--
 			err = r.member(&columns[i], &fields[i])
 		}
-	}
+		return err
+	})
 	if err == nil {
-		err = members.Err()
+		err = syntaxErr
 	}
 	switch {
 	case err != nil || missing == 0:
@@ -132,6 +154,7 @@ func (r *jsonReader) array(element *column) (Value, error) {
 	elements, err := r.decoder.ArrIter()
 	for err == nil && elements.Next() {
 		var v Value
+		r.decoder.Next() // skips white space
 		err = r.member(element, &v)
 		r.open = append(r.open, v)
 	}
@@ -146,38 +169,40 @@ func (r *jsonReader) array(element *column) (Value, error) {
 // value takes the JSON types that Spark's from_json reads without guessing.
 // A number is not a date or timestamp: Spark and Connect differ on its unit.
 func (r *jsonReader) value(t *dataType, v *Value) (err error) {
-	var raw []byte
-	d, takes := &r.decoder, kindFacts[t.kind].takes
-	switch token := d.Next(); {
-	case token == jx.String && takes == kindString && t.kind != kindBinary:
-		raw, err = r.unquote()
-		v.kind, v.num, v.text = kindString, 0, asString(raw)
-	case token == jx.Number && (takes == kindBigint || takes == kindDouble || takes == kindDecimal):
-		raw, err = d.Raw()
-		if err == nil {
-			err = v.decodeText(asString(raw), t)
-		}
-	case token == jx.Null:
-		*v, err = Null(), d.Null()
-	case token == jx.Bool && takes == kindBoolean:
-		var b bool
-		b, err = d.Bool()
-		*v = Bool(b)
-	case token == jx.String && t.fields == nil && takes != kindBoolean && takes != kindBigint:
-		err = r.quoted(t, v)
-	case token == jx.Array && takes == kindArray:
+	switch {
+	case t.kind == kindArray && r.decoder.Next() == jx.Array:
 		*v, err = r.array(&t.fields[0])
-	case token == jx.Object && takes == kindStruct:
+		return err
+	case t.kind == kindStruct && r.decoder.Next() == jx.Object:
 		*v = Struct()
 		v.items, err = r.object(t.fields)
+		return err
+	}
+	// The first byte of a valid value tells its type sooner than asking the decoder does.
+	raw, err := r.decoder.Raw()
+	if err != nil {
+		return err
+	}
+	switch first, takes := raw[0], kindFacts[t.kind].takes; {
+	case first == '"' && takes == kindString && t.kind != kindBinary:
+		raw, err = r.unquote(raw)
+		v.kind, v.num, v.text = kindString, 0, asString(raw)
+	case (first == '-' || first >= '0' && first <= '9') && (takes == kindBigint || takes == kindDouble || takes == kindDecimal):
+		err = v.decodeText(asString(raw), t)
+	case first == 'n':
+		*v = Null()
+	case (first == 't' || first == 'f') && takes == kindBoolean:
+		*v = Bool(first == 't')
+	case first == '"' && t.fields == nil && takes != kindBoolean && takes != kindBigint:
+		err = r.quoted(raw, t, v)
 	default:
-		err = fmt.Errorf("got JSON %s, want %s", token, t)
+		err = fmt.Errorf("got JSON %s, want %s", raw.Type(), t)
 	}
 	return err
 }
 
-func (r *jsonReader) quoted(t *dataType, v *Value) error {
-	content, err := r.unquote()
+func (r *jsonReader) quoted(raw []byte, t *dataType, v *Value) error {
+	content, err := r.unquote(raw)
 	if err != nil {
 		return err
 	}
@@ -206,13 +231,9 @@ func (r *jsonReader) quoted(t *dataType, v *Value) error {
 	return v.decodeText(text, t)
 }
 
-func (r *jsonReader) unquote() ([]byte, error) {
+func (r *jsonReader) unquote(raw []byte) (_ []byte, err error) {
 	if !r.escapes {
-		return r.decoder.StrBytes()
-	}
-	raw, err := r.decoder.Raw()
-	if err != nil {
-		return nil, err
+		return raw[1 : len(raw)-1], nil
 	}
 	start := len(r.text)
 	r.text, err = appendUnescaped(r.text, raw)

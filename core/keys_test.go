@@ -125,6 +125,19 @@ func TestWireAndTypedFormsAgree(t *testing.T) {
 	}
 }
 
+// A JSON key is scanned for these a word at a time.
+func TestEscapesAndBadBytesAreSeenAtAnyOffset(t *testing.T) {
+	for before := range 17 {
+		for after := range 9 {
+			around := func(middle string) string { return strings.Repeat("x", before) + middle + strings.Repeat("y", after) }
+			wantSameHash(t, "spark/json:a string", []byte(`{"a":"`+around(`\n`)+`"}`), core.String(around("\n")))
+			if _, err := core.MustParse("spark/json:a string").Hash([]byte(`{"a":"` + around("\x80") + `"}`)); err == nil {
+				t.Errorf("took %q for UTF-8", around("\x80"))
+			}
+		}
+	}
+}
+
 func TestKeysThatDoNotDecode(t *testing.T) {
 	for _, tc := range [][3]string{
 		{"spark:bigint", "", "not a valid bigint"},
