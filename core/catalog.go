@@ -32,7 +32,7 @@ var systems = []system{
 
 	{"spring", javaHashCode, springReducer, hashAll, "Spring Cloud Stream's partition key; Pinot's HashCode"},
 	{"debezium", debeziumHash, debeziumReducer, spreadNull, "Debezium's PartitionRouting, whose tombstones go by java instead"},
-	{"debezium-murmur", debeziumMurmurHash, debeziumReducer, spreadNull, "the same with partition.hash.function=murmur"},
+	{"debezium-murmur", debeziumMurmurHash, debeziumReducer, spreadNull, "Debezium's PartitionRouting with partition.hash.function=murmur"},
 	{"event-hubs", eventHubsHash, absolute, spreadNull, "the partition key in Azure Event Hubs' Java SDK"},
 
 	{"librdkafka-consistent_random", crc32Hash, unsigned, spreadNullAndEmpty, "partitioner=consistent_random"},
