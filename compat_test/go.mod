@@ -18,6 +18,12 @@ require (
 )
 
 require (
+	github.com/bufbuild/protocompile v0.14.1 // indirect
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
+
+require (
 	github.com/davecgh/go-spew v1.1.1 // indirect
 	github.com/eapache/go-resiliency v1.7.0 // indirect
 	github.com/go-faster/errors v0.7.1 // indirect
@@ -34,11 +40,14 @@ require (
 	github.com/keyplace/keyplace/cmd/keyplace v0.0.0
 	github.com/keyplace/keyplace/registry v0.0.0-00010101000000-000000000000
 	github.com/segmentio/asm v1.2.1 // indirect
+	github.com/twmb/avro v1.9.1
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c // indirect
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
+	github.com/twmb/franz-go/pkg/sr v1.9.0
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
+	google.golang.org/protobuf v1.36.12
 )
 
 replace github.com/keyplace/keyplace/cmd/keyplace => ../cmd/keyplace

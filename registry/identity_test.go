@@ -122,7 +122,7 @@ func TestDescribe(t *testing.T) {
 			Encoding: "avro", Name: "a.Key", Columns: []string{"id bigint", "`interval` int"},
 		},
 		{`"string"`, `"x"`}: {Encoding: "avro", Name: "string", Columns: []string{"key string"}},
-		{either, `{"n":1}`}: {Encoding: "avro", Name: "a.OrderKey", Columns: []string{"member0 struct<id:bigint>", "member1 struct<n:int>"}},
+		{either, `{"n":1}`}: {Encoding: "avro", Name: "a.OrderKey"},
 		{proto3(`package a; message Key { map<string, int32> m = 1; uint32 id = 2; }`), `{}`}: {Encoding: "protobuf", Name: "a.Key", Columns: []string{"id int"}},
 		{`{"title":"Key","properties":{"pk.id":{"$ref":"#/$defs/id"},"any":{},"name":{"oneOf":[{"type":"null"},{"type":"string"}]}},"$defs":{"id":{"type":["integer","null"]}}}`, `{}`}: {
 			Encoding: "json", Name: "Key", Columns: []string{"`pk.id` bigint", "name string"},

@@ -71,6 +71,15 @@ var (
 
 	Partitioners = jvm("partitioners", "PartitionersReference")
 	Streams      = jvm("kafka", "StreamsReference")
+
+	Glue      = jvm("glue", "GlueReference")
+	Confluent = &Program{command: func() (*exec.Cmd, error) {
+		venv := filepath.Join(Root, "build/python")
+		if _, err := os.Stat(filepath.Join(venv, "installed")); err != nil {
+			return nil, errors.New("confluent-kafka is missing: install Python 3, and run `make engines`")
+		}
+		return exec.Command(filepath.Join(venv, "bin/python"), filepath.Join(Root, "compat_test/reference/serializers.py")), nil
+	}}
 )
 
 func jvm(engine, main string) *Program {
@@ -143,7 +152,7 @@ func logTail(dir string) []byte {
 // Main runs a package's tests, then stops whatever they started.
 func Main(m *testing.M) {
 	defer func() {
-		for _, p := range []*Program{Kafka, Spark4, Spark3, Hive4, Hive2, Iceberg, KafkaJS, Partitioners, Streams} {
+		for _, p := range []*Program{Kafka, Spark4, Spark3, Hive4, Hive2, Iceberg, KafkaJS, Partitioners, Streams, Glue, Confluent} {
 			p.stop()
 		}
 		stopShared()

@@ -1,6 +1,7 @@
 # Fetches the real engines, and builds the programs that drive them.
 BUILD := ../../build/reference
-ENGINES := kafka spark4 spark3 hive4 hive2 iceberg partitioners
+ENGINES := kafka spark4 spark3 hive4 hive2 iceberg partitioners glue
+PYTHON := ../../build/python
 
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
 
@@ -8,13 +9,14 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(ENGINES:%=$(BUILD)/%.built) node_modules/.package-lock.json
+all: $(ENGINES:%=$(BUILD)/%.built) node_modules/.package-lock.json $(PYTHON)/installed
 
 $(BUILD)/kafka.built: KafkaReference.java StreamsReference.java
 $(BUILD)/spark4.built $(BUILD)/spark3.built: SparkReference.java SparkRecipe.java
 $(BUILD)/hive4.built $(BUILD)/hive2.built: HiveReference.java
 $(BUILD)/iceberg.built: IcebergReference.java
 $(BUILD)/partitioners.built: PartitionersReference.java
+$(BUILD)/glue.built: GlueReference.java
 
 $(BUILD)/%.built: $(BUILD)/%.classpath Server.java
 	$(call need,javac,a JDK of version 17 or 21)
@@ -31,6 +33,15 @@ node_modules/.package-lock.json: package-lock.json
 	$(call need,npm,Node.js and npm)
 	npm ci --no-audit --no-fund
 
-lint: $(BUILD)/checkstyle.classpath node_modules/.package-lock.json
+$(PYTHON)/installed: requirements.txt
+	$(call need,python3,Python 3.11 or later with venv)
+	python3 -m venv --clear $(PYTHON)
+	$(PYTHON)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+lint: $(BUILD)/checkstyle.classpath node_modules/.package-lock.json $(PYTHON)/installed
 	@java -cp "$$(cat $<)" com.puppycrawl.tools.checkstyle.Main -c checkstyle.xml *.java
 	npx eslint .
+	$(PYTHON)/bin/ruff check --no-cache *.py
+	$(PYTHON)/bin/ruff format --no-cache --check *.py
+	$(PYTHON)/bin/mypy --cache-dir $(PYTHON)/mypy *.py

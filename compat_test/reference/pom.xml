@@ -60,6 +60,16 @@
           <artifactId>spark-sql-kafka-0-10_2.13</artifactId>
           <version>4.1.4</version>
         </dependency>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-avro_2.13</artifactId>
+          <version>4.1.4</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-protobuf_2.13</artifactId>
+          <version>4.1.4</version>
+        </dependency>
       </dependencies>
     </profile>
     <profile>
@@ -254,6 +264,16 @@
           <groupId>com.fasterxml.jackson.core</groupId>
           <artifactId>jackson-databind</artifactId>
           <version>2.16.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>glue</id>
+      <dependencies>
+        <dependency>
+          <groupId>software.amazon.glue</groupId>
+          <artifactId>schema-registry-serde</artifactId>
+          <version>1.1.25</version>
         </dependency>
       </dependencies>
     </profile>

@@ -85,7 +85,7 @@ func (q *Query) getter(t *dataType, c core.Column) (getter, error) {
 	}
 	given := scalarInSpark(t)
 	if given == "" || family(given) != family(declared) {
-		return nil, fmt.Errorf("the scheme says %s, but Spark reads it as %s", c.Type, sparkTypeName(t))
+		return nil, mismatch(t, c)
 	}
 	if given == "int" && declared != "bigint" { // a uint32 wraps
 		return func(d *datum, _ *core.Scratch) (core.Value, error) { return core.Int(int64(int32(d.num))), nil }, nil
@@ -93,11 +93,11 @@ func (q *Query) getter(t *dataType, c core.Column) (getter, error) {
 	return scalarGetters[family(given)], nil
 }
 
-func sparkTypeName(t *dataType) string {
+func mismatch(t *dataType, c core.Column) error {
 	if ddl := sparkDDL(t, nil); ddl != "" {
-		return ddl
+		return fmt.Errorf("the scheme says %s, but Spark reads it as %s", c.Type, ddl)
 	}
-	return "a type that has no hash"
+	return fmt.Errorf("the scheme says %s, but the schema says %s", c.Type, t)
 }
 
 // family names the types that are the same value to a cast. Core checks the range.
@@ -137,7 +137,11 @@ func (q *Query) fields(t *dataType, columns []core.Column) ([]getter, error) {
 			return nil, inField(c.Name, err)
 		}
 		getters[i] = func(parent *datum, scratch *core.Scratch) (core.Value, error) {
-			d := q.seenBySpark(f, pick(t, at, f, parent))
+			d := f.fallback
+			if at >= 0 {
+				d = &parent.items[at]
+			}
+			d = q.seenBySpark(f, d)
 			if d == nil {
 				return core.Null(), nil
 			}
@@ -149,19 +153,6 @@ func (q *Query) fields(t *dataType, columns []core.Column) ([]getter, error) {
 		}
 	}
 	return getters, nil
-}
-
-// pick returns the field that find found, or nil for another member of a union.
-func pick(t *dataType, at int, f *field, parent *datum) *datum {
-	switch {
-	case at < 0:
-		return f.fallback
-	case t.kind == kindRecord:
-		return &parent.items[at]
-	case parent.typ == f.typ:
-		return parent
-	}
-	return nil
 }
 
 // seenBySpark returns nil where Spark has null.

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -129,6 +130,9 @@ func readElement(a *arena, t *dataType, wireType protowire.Type, value []byte, d
 	switch wireType {
 	case protowire.VarintType:
 		bits, _ = protowire.ConsumeVarint(value)
+		if len(value) == binary.MaxVarintLen64 && bits <= math.MaxInt64 {
+			return errors.New("a number is padded to ten bytes, which Java reads as negative")
+		}
 	case protowire.Fixed32Type:
 		low, _ := protowire.ConsumeFixed32(value)
 		bits = uint64(low)

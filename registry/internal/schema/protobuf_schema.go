@@ -64,7 +64,22 @@ func parseProtoFile(source Source) (*descriptorpb.FileDescriptorProto, error) {
 		return nil, err
 	}
 	_, err = options.InterpretUnlinkedOptions(result)
+	setEnumDefaults(result.FileDescriptorProto().GetMessageType())
 	return result.FileDescriptorProto(), err
+}
+
+// setEnumDefaults does what the parser leaves until it knows that a field is an enum.
+func setEnumDefaults(messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		setEnumDefaults(m.GetNestedType())
+		for _, f := range m.GetField() {
+			for _, option := range f.GetOptions().GetUninterpretedOption() {
+				if name := option.GetName()[0]; name.GetNamePart() == "default" && !name.GetIsExtension() {
+					f.DefaultValue = option.IdentifierValue
+				}
+			}
+		}
+	}
 }
 
 // parseProtobuf returns the last source's file. An import that is missing matters

@@ -1,14 +1,14 @@
 package schema
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 )
 
 // inSpark returns the type that Spark gives a union: that of its one branch beside
-// null, the wider of two numbers, or else a struct with a member for each branch.
+// null, or the wider of two numbers. Any other union is returned as it is. Spark
+// names its members by position, so a new branch would move keys.
 func inSpark(t *dataType) *dataType {
 	if t.kind != kindUnion {
 		return t
@@ -24,17 +24,10 @@ func inSpark(t *dataType) *dataType {
 	case len(branches) == 2 && branches[0].kind.isFloat() && branches[1].kind.isFloat():
 		return &dataType{kind: kindDouble}
 	}
-	members := &dataType{kind: kindUnion}
-	for i, branch := range branches {
-		_ = members.addField(field{names: names{name: fmt.Sprint("member", i)}, typ: branch}) // the names differ
-	}
-	return members
+	return t
 }
 
-// isStruct takes a type that inSpark gave.
-func (t *dataType) isStruct() bool {
-	return t.kind == kindUnion || t.kind == kindRecord && t.meaning == ""
-}
+func (t *dataType) isStruct() bool { return t.kind == kindRecord && t.meaning == "" }
 
 var sparkNames = map[kind]string{
 	kindBoolean: "boolean", kindInt: "int", kindLong: "bigint", kindFloat: "float", kindDouble: "double",
@@ -70,8 +63,8 @@ func (t *Type) sparkColumns() []string {
 	return nil
 }
 
-// sparkDDL returns "" for a type that a scheme cannot have, such as a map or one
-// that holds itself.
+// sparkDDL returns "" for a type that a scheme cannot have, such as a map, a union
+// or one that holds itself.
 func sparkDDL(t *dataType, outer []*dataType) string {
 	const maxSparkPrecision, maxNesting = 38, 16
 	t = inSpark(t)
