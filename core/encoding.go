@@ -39,6 +39,9 @@ type decoder struct {
 	err    error                                         // in place of both, why it can read no key
 }
 
+// ErrNeedsSchema fails every key under an avro or protobuf scheme that was parsed without that [Encoding].
+var ErrNeedsSchema = errors.New("these keys need their schema: parse the scheme with keyplace's registry package")
+
 var errNotOneValue = errors.New("a text key holds one plain value: use /json, or give typed values")
 
 // registryEncodings are in the notation everywhere, but need a schema to be read.
@@ -75,7 +78,7 @@ func newDecoder(encoding segment, columns []column, others []Encoding) (decoder,
 	case encoding.name == "json":
 		return decoder{many: jsonDecoder(columns)}, nil
 	case other < 0:
-		return decoder{err: fmt.Errorf("%s keys need their schema: parse the scheme with keyplace's registry package", encoding.name)}, nil
+		return decoder{err: ErrNeedsSchema}, nil
 	}
 	many, err := others[other].NewDecoder(encoding.parameter, exportColumns(columns))
 	return decoder{many: many}, err

@@ -14,7 +14,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,7 +34,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			cluster := kafkatest.Fake(env.T().(testing.TB), kfake.NumBrokers(3))
-			env.Values["cluster"] = cluster
+			env.Values["clusters"], env.Values["test"] = &[2]*kafkatest.Cluster{cluster}, env.T()
 			env.Setenv("B", cluster.Address())
 			return nil
 		},
@@ -47,7 +46,7 @@ type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string
 
 func onCluster(do func(*kafkatest.Cluster, []string)) scriptCommand {
 	return func(ts *testscript.TestScript, _ bool, args []string) {
-		do(ts.Value("cluster").(*kafkatest.Cluster), args)
+		do(ts.Value("clusters").(*[2]*kafkatest.Cluster)[0], args)
 	}
 }
 
@@ -101,11 +100,29 @@ var scriptCommands = map[string]scriptCommand{
 	}),
 	// alter TOPIC SETTING VALUE
 	"alter": onCluster(func(c *kafkatest.Cluster, args []string) {
-		_, _ = c.Admin.AlterTopicConfigs(context.Background(), []kadm.AlterConfig{{Name: args[1], Value: &args[2]}}, args[0])
+		c.Alter(args[0], args[1]+"="+args[2])
 	}),
+	// commit GROUP TOPIC OFFSET...
+	"commit": onCluster(func(c *kafkatest.Cluster, args []string) {
+		var offsets []int64
+		for _, offset := range args[2:] {
+			offsets = append(offsets, int64(number(offset)))
+		}
+		c.Commit(args[0], args[1], offsets...)
+	}),
+	// second starts another cluster at $B2, and swap makes the commands here work on the other one.
+	"second": func(ts *testscript.TestScript, _ bool, _ []string) {
+		clusters := ts.Value("clusters").(*[2]*kafkatest.Cluster)
+		clusters[1] = kafkatest.Fake(ts.Value("test").(testing.TB))
+		ts.Setenv("B2", clusters[1].Address())
+	},
+	"swap": func(ts *testscript.TestScript, _ bool, _ []string) {
+		clusters := ts.Value("clusters").(*[2]*kafkatest.Cluster)
+		clusters[0], clusters[1] = clusters[1], clusters[0]
+	},
 	// show TOPIC prints the settings made on it, then each record as put takes it, with its headers.
 	"show": func(ts *testscript.TestScript, _ bool, args []string) {
-		c := ts.Value("cluster").(*kafkatest.Cluster)
+		c := ts.Value("clusters").(*[2]*kafkatest.Cluster)[0]
 		described, err := c.Admin.DescribeTopicConfigs(context.Background(), args[0])
 		ts.Check(err)
 		for _, setting := range described[0].Configs {

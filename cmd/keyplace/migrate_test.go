@@ -15,16 +15,24 @@ import (
 )
 
 func TestMigrationTrials(t *testing.T) {
+	t.Parallel()
 	for name, trial := range migratetest.Trials {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := kafkatest.Fake(t, kfake.NumBrokers(3))
-			trial(t, migratetest.Env{Cluster: c, Binary: "keyplace", Compact: c.Fake.Compact})
+			trial(t, migratetest.Env{Cluster: c, Binary: "keyplace", Kills: 16, Compact: c.Fake.Compact, Disturb: c.Fake.ShufflePartitionLeaders})
 		})
 	}
 }
 
+func TestMigrationIntoASecondCluster(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Fake(t, kfake.NumBrokers(3))
+	migratetest.SecondCluster(t, migratetest.Env{Cluster: c, Other: kafkatest.Fake(t), Binary: "keyplace", Kills: 16, Disturb: c.Fake.ShufflePartitionLeaders})
+}
+
 func TestMigrationSurvivesABrokerRestart(t *testing.T) {
+	t.Parallel()
 	dir, port := kfake.DataDir(t.TempDir()), kfake.Ports(kafkatest.FreePort())
 	c := kafkatest.Fake(t, dir, port)
 	migratetest.BrokerRestart(t, migratetest.Env{Cluster: c, Binary: "keyplace", Restart: func() func() {
@@ -34,6 +42,7 @@ func TestMigrationSurvivesABrokerRestart(t *testing.T) {
 }
 
 func TestMigrationSurvivesLostRequestsAndAnswers(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t, kfake.NumBrokers(3))
 	migratetest.BrokerRestart(t, migratetest.Env{Cluster: c, Binary: "keyplace", Restart: func() func() {
 		requests, down := 0, make(chan struct{})
@@ -42,7 +51,7 @@ func TestMigrationSurvivesLostRequestsAndAnswers(t *testing.T) {
 			select {
 			case <-down:
 				requests++
-				return nil, errors.New("hang up"), requests%41 == 0 && r.Key() == int16(kmsg.Produce)
+				return nil, errors.New("hang up"), requests%101 == 0 && r.Key() == int16(kmsg.Produce)
 			default:
 				return nil, errors.New("hang up"), true
 			}

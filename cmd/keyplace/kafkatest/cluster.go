@@ -183,3 +183,39 @@ func (t Transactor) End(how kgo.TransactionEndTry) {
 func JavaPartition(key []byte, n int) int32 {
 	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: key}, n))
 }
+
+// Alter changes a topic's settings, which are given as to Create.
+func (c *Cluster) Alter(topic string, settings ...string) {
+	c.tb.Helper()
+	var changes []kadm.AlterConfig
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		changes = append(changes, kadm.AlterConfig{Name: name, Value: &value})
+	}
+	responses, err := c.Admin.AlterTopicConfigs(c.tb.Context(), changes, topic)
+	Check(c.tb, err)
+	Check(c.tb, responses[0].Err)
+}
+
+// Setting returns one of a topic's settings.
+func (c *Cluster) Setting(topic, name string) string {
+	c.tb.Helper()
+	described, err := c.Admin.DescribeTopicConfigs(c.tb.Context(), topic)
+	Check(c.tb, err)
+	for _, setting := range described[0].Configs {
+		if setting.Key == name {
+			return setting.MaybeValue()
+		}
+	}
+	return ""
+}
+
+// Commit gives a group an offset in each of a topic's partitions.
+func (c *Cluster) Commit(group, topic string, next ...int64) {
+	c.tb.Helper()
+	var offsets kadm.Offsets
+	for p, at := range next {
+		offsets.Add(kadm.Offset{Topic: topic, Partition: int32(p), At: at, LeaderEpoch: -1})
+	}
+	Check(c.tb, c.Admin.CommitAllOffsets(c.tb.Context(), group, offsets))
+}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -29,8 +30,12 @@ const (
 type Env struct {
 	*kafkatest.Cluster
 	Binary  string
+	Kills   int                   // how often the trial of that name kills a copy; the others scale by it
 	Compact func()                // makes compaction happen soon
 	Restart func() (start func()) // stops the brokers
+
+	Other   *kafkatest.Cluster // a second cluster
+	Disturb func()             // kills or moves a leader, and returns once the cluster serves again
 }
 
 // A rig is one migration, and the history that its target must end up with.
@@ -39,7 +44,8 @@ type rig struct {
 	*mathrand.Rand
 	t              *testing.T
 	source, target string
-	steady         bool // each key goes to one partition
+	into           *kafkatest.Cluster // the target's
+	steady         bool               // each key goes to one partition
 	clock          int64
 	history        map[string][]string // by key, or for keyless records by source partition
 }
@@ -47,11 +53,14 @@ type rig struct {
 func newRig(t *testing.T, env Env, settings ...string) *rig {
 	name := "keyplace-test-" + rand.Text()
 	r := &rig{
-		Env: env, Rand: mathrand.New(mathrand.NewPCG(5, 5)), t: t, source: name, target: name + "-v2",
+		Env: env, into: env.Cluster, Rand: mathrand.New(mathrand.NewPCG(5, 5)), t: t, source: name, target: name + "-v2",
 		clock: time.Now().Add(-72 * time.Hour).UnixMilli(), history: map[string][]string{},
 	}
 	r.Create(r.source, sourcePartitions, settings...)
-	t.Cleanup(func() { r.Delete(r.source, r.target, r.target+"-keyplace-progress") })
+	t.Cleanup(func() {
+		r.Delete(r.source)
+		r.into.Delete(r.target, r.target+"-keyplace-progress", r.target+"-keyplace-back")
+	})
 	return r
 }
 
@@ -114,15 +123,36 @@ func (r *rig) check() {
 	r.run(0, "Verified", "verify")
 }
 
+// output can be read while it is written.
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
 // A process is a running step.
 type process struct {
 	*exec.Cmd
-	output bytes.Buffer
+	output output
 	exited chan struct{}
 }
 
 func (r *rig) start(step string, flags ...string) *process {
 	args := []string{"migrate", step, "-b", r.Address(), "-t", r.source, "--to-topic", r.target, "--to", fmt.Sprint("java@", targetPartitions)}
+	if r.into != r.Cluster {
+		args = append(args, "--to-bootstrap-server", r.into.Address())
+	}
 	p := &process{Cmd: exec.CommandContext(r.t.Context(), r.Binary, append(args, flags...)...), exited: make(chan struct{})}
 	p.Stdout, p.Stderr = &p.output, &p.output
 	kafkatest.Check(r.t, p.Start())
@@ -144,7 +174,8 @@ func (p *process) running() bool {
 
 func (r *rig) wait(p *process, status int, want string) {
 	r.t.Helper()
-	if <-p.exited; p.ProcessState.ExitCode() != status || !strings.Contains(p.output.String(), want) {
+	<-p.exited
+	if p.ProcessState.ExitCode() != status || !strings.Contains(p.output.String(), want) {
 		r.t.Fatalf("%s: %v, want status %d and %q in:\n%s", p.Args[2], p.ProcessState, status, want, &p.output)
 	}
 }
@@ -156,7 +187,7 @@ func (r *rig) run(status int, want, step string, flags ...string) {
 
 // copied returns the sum of the target's end offsets.
 func (r *rig) copied() (records int64) {
-	ends, _ := r.Admin.ListEndOffsets(r.t.Context(), r.target)
+	ends, _ := r.into.Admin.ListEndOffsets(r.t.Context(), r.target)
 	for _, end := range ends[r.target] {
 		records += max(end.Offset, 0)
 	}

@@ -94,7 +94,9 @@ func runbook(t *testing.T, env Env) {
 
 	// The producer may switch before the groups move.
 	for range 50 {
-		r.Write(r.target, r.next([]byte("new")))
+		direct := r.next([]byte("new"))
+		direct.Partition = kafkatest.JavaPartition(direct.Key, targetPartitions)
+		r.Write(r.target, direct)
 		produced++
 	}
 	r.run(0, "It has 0 copied records still to read, and will see 0 again", "groups", "--group", prompt.name)

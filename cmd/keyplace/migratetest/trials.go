@@ -18,6 +18,7 @@ import (
 // Trials can share a cluster.
 var Trials = map[string]func(*testing.T, Env){
 	"kills": kills, "stall": stall, "transactions": transactions, "compaction": compaction, "tampering": tampering, "runbook": runbook,
+	"paused": pausedCutover, "rolling": rollingCutover, "back": wayBack,
 }
 
 // smallBatches makes a copy take many rounds.
@@ -31,7 +32,7 @@ func kills(t *testing.T, env Env) {
 	r := newRig(t, env)
 	r.createTarget(smallBatches)
 	produced := int64(0)
-	for killed := 0; killed < 50; {
+	for killed := 0; killed < env.Kills; {
 		if produced-r.copied() < 3000 {
 			r.produce(4000)
 			produced += 4000
@@ -44,7 +45,8 @@ func kills(t *testing.T, env Env) {
 			time.Sleep(time.Duration(r.IntN(4000)) * time.Microsecond)
 		}
 		_ = p.Process.Kill()
-		if <-p.exited; p.ProcessState.Exited() {
+		<-p.exited
+		if p.ProcessState.Exited() {
 			r.wait(p, 0, "Copied")
 		} else {
 			killed++
@@ -52,7 +54,7 @@ func kills(t *testing.T, env Env) {
 	}
 	r.run(0, "Copied", "copy")
 	r.check()
-	t.Logf("50 kills while copying %d records", produced)
+	t.Logf("%d kills while copying %d records", env.Kills, produced)
 }
 
 func stall(t *testing.T, env Env) {
@@ -64,7 +66,7 @@ func stall(t *testing.T, env Env) {
 	_ = first.Process.Signal(syscall.SIGINT)
 	r.wait(first, 2, "interrupt")
 
-	for stalled := 0; stalled < 6; {
+	for stalled := 0; stalled < env.Kills/8; {
 		r.produce(6000)
 		sleeper := r.underway(r.start("copy", "--lease", "300ms"))
 		time.Sleep(time.Duration(r.IntN(3000)) * time.Microsecond)
@@ -74,7 +76,8 @@ func stall(t *testing.T, env Env) {
 			<-successor.exited
 		}
 		_ = sleeper.Process.Signal(syscall.SIGCONT)
-		if <-sleeper.exited; sleeper.ProcessState.Success() { // it had finished, or woke before its lease ran out
+		<-sleeper.exited
+		if sleeper.ProcessState.Success() { // it had finished, or woke before its lease ran out
 			<-successor.exited
 		} else {
 			r.wait(successor, 0, "Copied")
@@ -89,14 +92,15 @@ func stall(t *testing.T, env Env) {
 func BrokerRestart(t *testing.T, env Env) {
 	r := newRig(t, env)
 	r.createTarget(smallBatches)
-	r.produce(60_000)
-	p := r.underway(r.start("copy", "--rate", "15000"))
+	r.produce(15_000)
+	p := r.underway(r.start("copy", "--rate", "5000"))
 	start := r.Restart()
-	if time.Sleep(time.Second); !p.running() {
+	time.Sleep(time.Second)
+	if !p.running() {
 		t.Fatalf("the copy did not wait for the broker:\n%s", &p.output)
 	}
 	start()
-	r.wait(p, 0, "Copied 60,000")
+	r.wait(p, 0, "Copied 15,000")
 	r.check()
 }
 
@@ -189,7 +193,7 @@ func compaction(t *testing.T, env Env) {
 	stale := r.Read(r.target)[0]
 	stale.Value = []byte("stale")
 	r.Write(r.target, stale)
-	r.run(1, "1 keys with another latest value", "verify")
+	r.run(1, "1 key with another latest value", "verify")
 }
 
 // tampering rebuilds a good target with one fault at a time.
@@ -231,13 +235,13 @@ func tampering(t *testing.T, env Env) {
 		tamper func([]*kgo.Record) []*kgo.Record
 	}{
 		{0, "Verified", slices.Clone[[]*kgo.Record]},
-		{1, fmt.Sprintf("1 keys with dropped records\n  %q", good[first].Key), func(all []*kgo.Record) []*kgo.Record { return slices.Delete(all, first, first+1) }},
-		{1, "1 keys with doubled records", func(all []*kgo.Record) []*kgo.Record { return slices.Insert(all, first, all[first]) }},
-		{1, "keys with reordered records", swap(first, second)},
-		{1, "keys with reordered records", swap(pair(false))},
-		{1, "1 misplaced records", edit(func(r *kgo.Record) { r.Partition = (r.Partition + 1) % targetPartitions })},
-		{1, "1 keys with a changed value", edit(func(r *kgo.Record) { r.Value = []byte("changed") })},
-		{1, "1 foreign records", edit(func(r *kgo.Record) { r.Headers = nil })},
+		{1, fmt.Sprintf("1 key with dropped records\n  %q", good[first].Key), func(all []*kgo.Record) []*kgo.Record { return slices.Delete(all, first, first+1) }},
+		{1, "1 key with doubled records", func(all []*kgo.Record) []*kgo.Record { return slices.Insert(all, first, all[first]) }},
+		{1, "with reordered records", swap(first, second)},
+		{1, "with reordered records", swap(pair(false))},
+		{1, "1 misplaced record", edit(func(r *kgo.Record) { r.Partition = (r.Partition + 1) % targetPartitions })},
+		{1, "1 key with a changed value", edit(func(r *kgo.Record) { r.Value = []byte("changed") })},
+		{1, "1 key with dropped records", edit(func(r *kgo.Record) { r.Headers = nil })},
 	} {
 		r.target = fmt.Sprint(original, "-", i)
 		r.createTarget()

@@ -2,76 +2,101 @@ package migrate
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/hex"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/ordering"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
+	"github.com/keyplace/keyplace/record"
 )
 
-// originHeader ends each copied record's headers, as source:partition:offset.
+// originHeader ends each copied record's headers, as topic:partition:offset.
 // Those of earlier migrations stay before it, like any other header.
 const originHeader = "keyplace.origin"
 
-// An originMark starts the header's value: the start of the source's topic id.
-type originMark []byte
+// A Mark starts the origin header of the copies of one topic: the start of its id.
+type Mark []byte
 
-func newOriginMark(sourceID [16]byte) originMark {
-	return append(hex.AppendEncode(nil, sourceID[:4]), ':')
-}
-
-func (m originMark) append(dst []byte, r *topic.Record) []byte {
-	dst = strconv.AppendInt(append(dst, m...), int64(r.Partition), 10)
-	return strconv.AppendInt(append(dst, ':'), r.Offset, 10)
-}
-
-// An origin is a record's place in the source.
-type origin struct {
-	partition int
-	offset    int64
-}
-
-func (o origin) compare(other origin) int {
-	if o.partition != other.partition {
-		return cmp.Compare(o.partition, other.partition)
+// MarkOf returns nil, which no record has, for a topic that does not exist.
+func MarkOf(t *topic.Topic) Mark {
+	if t == nil {
+		return nil
 	}
-	return cmp.Compare(o.offset, other.offset)
+	return append(hex.AppendEncode(nil, t.ID[:4]), ':')
 }
 
-// originOf reports false for a target record that no copy of the source wrote.
-func (m *migration) originOf(r *topic.Record) (origin, bool) {
+// AppendHeader appends the origin header for a copy of r. If the target will
+// overwrite the timestamp, the header keeps that too.
+func (m Mark) AppendHeader(dst record.Headers, r *record.Record, withTimestamp bool) record.Headers {
+	value := strconv.AppendInt(append(make([]byte, 0, 64), m...), int64(r.Partition), 10)
+	value = strconv.AppendInt(append(value, ':'), r.Offset, 10)
+	if withTimestamp {
+		value = strconv.AppendInt(append(value, ':'), r.Timestamp, 10)
+	}
+	return dst.Append(originHeader, value)
+}
+
+// A Copy is what a copied record tells of its original.
+type Copy struct {
+	ordering.Origin
+	Timestamp int64
+}
+
+// Read reports false unless r is a copy of a record of the marked topic.
+func (m Mark) Read(r *record.Record) (original Copy, isCopy bool) {
 	var name, value []byte
-	for name, value = range r.Headers() {
+	for name, value = range r.Headers.All {
 		continue
 	}
-	place, marked := bytes.CutPrefix(value, m.mark)
-	before, after, _ := bytes.Cut(place, []byte(":"))
-	if !marked || string(name) != originHeader {
-		return origin{}, false
+	numbers, marked := bytes.CutPrefix(value, m)
+	if m == nil || !marked || string(name) != originHeader {
+		return original, false
 	}
-	partition, partitionErr := strconv.ParseUint(string(before), 10, 31)
-	offset, offsetErr := strconv.ParseUint(string(after), 10, 63)
-	return origin{int(partition), int64(offset)}, partitionErr == nil && offsetErr == nil && int(partition) < m.source.Partitions
+	partitionText, numbers, _ := bytes.Cut(numbers, []byte(":"))
+	offsetText, timestampText, hasTimestamp := bytes.Cut(numbers, []byte(":"))
+	partition, partitionErr := strconv.ParseUint(string(partitionText), 10, 31)
+	offset, offsetErr := strconv.ParseUint(string(offsetText), 10, 63)
+	original = Copy{ordering.Origin{Partition: int(partition), Offset: int64(offset)}, r.Timestamp}
+	var timestampErr error
+	if hasTimestamp {
+		original.Timestamp, timestampErr = strconv.ParseInt(string(timestampText), 10, 64)
+	}
+	return original, partitionErr == nil && offsetErr == nil && timestampErr == nil && partition < record.MaxPartitions
 }
 
-// digest stands for a record's value, timestamp and headers. For a copy it
-// leaves out the last header, so that the two are equal.
-func digest(r *topic.Record, isCopy bool) uint64 {
+// StampOf returns the stamp of an original.
+func StampOf(r *record.Record) ordering.Stamp {
+	_, all := digests(r, r.Timestamp)
+	return ordering.Stamp{Timestamp: r.Timestamp, Digest: all, Partition: r.Partition}
+}
+
+// DirectStamp returns the stamp of a record that was written straight to the target.
+func DirectStamp(r *record.Record) ordering.Stamp {
+	stamp := StampOf(r)
+	stamp.Partition = ordering.Direct
+	return stamp
+}
+
+// Stamp returns what a faithful copy r has in common with its original.
+func (c Copy) Stamp(r *record.Record) ordering.Stamp {
+	beforeOrigin, _ := digests(r, c.Timestamp)
+	return ordering.Stamp{Timestamp: c.Timestamp, Digest: beforeOrigin, Partition: c.Partition}
+}
+
+// digests stand for a record's timestamp, value and headers: without the last header, and with it.
+func digests(r *record.Record, timestamp int64) (beforeLast, all uint64) {
 	add := func(sum uint64, field []byte) uint64 {
 		if field == nil {
 			sum = ^sum
 		}
 		return xxh3.HashSeed(field, sum)
 	}
-	sum := add(uint64(r.Timestamp), r.Value)
-	beforeLast := sum
-	for name, value := range r.Headers() {
-		beforeLast, sum = sum, add(add(sum, name), value)
+	all = add(uint64(timestamp), r.Value)
+	beforeLast = all
+	for name, value := range r.Headers.All {
+		beforeLast, all = all, add(add(all, name), value)
 	}
-	if isCopy {
-		return beforeLast
-	}
-	return sum
+	return beforeLast, all
 }

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,7 @@ func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress
 	}
 	from := bounds.Start
 	if !window.Since.IsZero() {
-		if from, err = t.OffsetsAt(ctx, window.Since.UnixMilli()); err != nil {
+		if from, err = t.OffsetsAt(ctx, window.Since.UnixMilli(), bounds.Stable); err != nil {
 			return Source{}, err
 		}
 	}
@@ -60,19 +61,16 @@ func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress
 		Name: t.Name, Topic: true, Partitions: t.Partitions, Settings: t.Settings,
 		CleanupPolicy: t.Settings["cleanup.policy"], Sample: window.String(), Held: bounds.Held(),
 	}
-	return Source{Info: info, Read: func(ctx context.Context, sink Sink) error {
-		var batch []record.Record
+	read := func(ctx context.Context, sink Sink) error {
 		done, total := int64(0), topic.Span(cursors)
-		return t.Scan(ctx, cursors, func(records []topic.Record) error {
-			batch = batch[:0]
-			for i := range records {
-				if r := &records[i]; !window.excludes(r.Timestamp) {
-					batch = append(batch, record.Record{Key: r.Key, Partition: r.Partition, Count: 1, Bytes: int64(len(r.Key) + len(r.Value)), Timestamp: r.Timestamp, Tombstone: r.Value == nil})
-				}
-			}
+		return t.Scan(ctx, cursors, func(records []record.Record) error {
 			done += int64(len(records))
 			progress(done, total)
-			return sink(batch)
+			if !window.Since.IsZero() {
+				records = slices.DeleteFunc(records, func(r record.Record) bool { return window.excludes(r.Timestamp) })
+			}
+			return sink(records)
 		})
-	}}, nil
+	}
+	return Source{Info: info, Read: read, Deleted: func() int64 { return topic.Deleted(cursors) }}, nil
 }

@@ -1,16 +1,21 @@
 package spill
 
 // Buckets splits a stream 256 ways, so that a job over all keys needs memory
-// for only a 256th of them at a time. The zero value is ready.
+// for only a 256th of them at a time.
 type Buckets[T any] struct {
+	Memory int // about what it may hold before it needs a file
+
 	recent [256][]T
 	chunks [256][]int64 // where each bucket's full chunks are on the tape
 	tape   Tape[T]
 }
 
+func (b *Buckets[T]) chunkLen() int { return min(b.Memory/256, chunkBytes)/sizeOf[T]() + 1 }
+
 // Add appends an entry to a bucket.
 func (b *Buckets[T]) Add(bucket uint8, entry T) error {
-	if b.recent[bucket] = append(b.recent[bucket], entry); len(b.recent[bucket]) < chunkBytes/sizeOf[T]() {
+	b.recent[bucket] = append(b.recent[bucket], entry)
+	if len(b.recent[bucket]) < b.chunkLen() {
 		return nil
 	}
 	chunk := b.recent[bucket]
@@ -23,9 +28,9 @@ func (b *Buckets[T]) Each(bucket uint8, visit func(*T)) error {
 	var chunk []T
 	for _, at := range b.chunks[bucket] {
 		if chunk == nil {
-			chunk = make([]T, chunkBytes/sizeOf[T]())
+			chunk = make([]T, b.chunkLen())
 		}
-		if _, err := b.tape.read(chunk, at); err != nil {
+		if err := b.tape.read(chunk, at); err != nil {
 			return err
 		}
 		for i := range chunk {

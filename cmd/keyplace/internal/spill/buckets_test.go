@@ -4,7 +4,7 @@ import "testing"
 
 func TestBucketsKeepOrderAcrossChunks(t *testing.T) {
 	const entries = 100_001
-	var b Buckets[[3]int]
+	b := Buckets[[3]int]{Memory: 1 << 20}
 	defer b.Close()
 	for i := range entries {
 		if err := b.Add(uint8(i%3), [3]int{i, 0, -i}); err != nil {

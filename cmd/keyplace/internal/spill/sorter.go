@@ -5,11 +5,10 @@ import (
 	"slices"
 )
 
-const runBytes = 24 << 20
-
 // A Sorter sorts runs of entries in memory, and merges them from a tape.
 type Sorter[T any] struct {
 	Compare func(a, b T) int
+	Memory  int
 
 	run    []T
 	tape   Tape[T]
@@ -18,7 +17,8 @@ type Sorter[T any] struct {
 
 // Add adds an entry.
 func (s *Sorter[T]) Add(entry T) error {
-	if s.run = append(s.run, entry); len(s.run) < runBytes/sizeOf[T]() {
+	s.run = append(s.run, entry)
+	if len(s.run) < s.Memory/sizeOf[T]() {
 		return nil
 	}
 	return s.endRun()
@@ -42,11 +42,13 @@ func (s *Sorter[T]) Each(visit func(*T) error) error {
 		return err
 	}
 	s.run = nil
-	readers, err := s.tape.Readers(append(s.starts, s.tape.Len()))
+	readers, err := s.tape.Readers(append(s.starts, s.tape.Len()), s.Memory/2)
 	runs := &byHead[T]{slices.DeleteFunc(readers, func(r *Reader[T]) bool { return r.Head == nil }), s.Compare}
-	for heap.Init(runs); err == nil && runs.Len() > 0; {
+	heap.Init(runs)
+	for err == nil && runs.Len() > 0 {
 		first := runs.readers[0]
-		if err = visit(first.Head); err == nil {
+		err = visit(first.Head)
+		if err == nil {
 			err = first.Advance()
 		}
 		if first.Head == nil {

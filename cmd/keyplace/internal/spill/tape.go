@@ -2,17 +2,13 @@
 // Entries must have no pointers. Small jobs need no file.
 package spill
 
-import (
-	"fmt"
-	"os"
-	"unsafe"
-)
+import "unsafe"
 
 const chunkBytes = 64 << 10
 
 // A Tape is a list that grows at its end. The zero value is ready.
 type Tape[T any] struct {
-	file   *os.File
+	file   tempFile
 	stored int64 // entries in the file
 	recent []T   // those after them
 }
@@ -28,44 +24,26 @@ func (t *Tape[T]) Len() int64 { return t.stored + int64(len(t.recent)) }
 
 // Add appends entries.
 func (t *Tape[T]) Add(entries ...T) error {
-	if t.recent = append(t.recent, entries...); len(t.recent) < chunkBytes/sizeOf[T]() {
+	t.recent = append(t.recent, entries...)
+	if len(t.recent) < chunkBytes/sizeOf[T]() {
 		return nil
 	}
-	if err := t.flush(); err != nil {
-		return fmt.Errorf("using temporary disk space, which TMPDIR chooses: %w", err)
-	}
-	return nil
-}
-
-func (t *Tape[T]) flush() (err error) {
-	if t.file == nil {
-		if t.file, err = os.CreateTemp("", "keyplace"); err != nil {
-			return err
-		}
-		_ = os.Remove(t.file.Name()) // so that a kill leaves nothing; Windows has to wait for Close
-	}
-	_, err = t.file.Write(asBytes(t.recent))
+	err := t.file.writeAt(asBytes(t.recent), t.stored*int64(sizeOf[T]()))
 	t.stored, t.recent = t.Len(), t.recent[:0]
 	return err
 }
 
-// read returns entries from an index on: as many as buffer holds, or fewer.
-func (t *Tape[T]) read(buffer []T, from int64) ([]T, error) {
-	if from >= t.stored {
-		return buffer[:copy(buffer, t.recent[from-t.stored:])], nil
+// read fills buffer with the entries from an index on.
+func (t *Tape[T]) read(buffer []T, from int64) error {
+	inFile := min(max(t.stored-from, 0), int64(len(buffer)))
+	if inFile < int64(len(buffer)) {
+		copy(buffer[inFile:], t.recent[from+inFile-t.stored:])
 	}
-	buffer = buffer[:min(int64(len(buffer)), t.stored-from)]
-	_, err := t.file.ReadAt(asBytes(buffer), from*int64(sizeOf[T]()))
-	return buffer, err
+	return t.file.readAt(asBytes(buffer[:inFile]), from*int64(sizeOf[T]()))
 }
 
 // Close frees the file.
-func (t *Tape[T]) Close() {
-	if t.file != nil {
-		_ = t.file.Close()
-		_ = os.Remove(t.file.Name())
-	}
-}
+func (t *Tape[T]) Close() { t.file.close() }
 
 // A Reader goes through a stretch of a tape.
 type Reader[T any] struct {
@@ -77,11 +55,10 @@ type Reader[T any] struct {
 }
 
 // Readers returns a Reader for the stretch between each two neighbouring
-// indexes, with its first entry as its Head.
-func (t *Tape[T]) Readers(bounds []int64) ([]*Reader[T], error) {
-	const sharedBytes = 16 << 20
+// indexes, with its first entry as its Head. They share about memory bytes.
+func (t *Tape[T]) Readers(bounds []int64, memory int) ([]*Reader[T], error) {
 	readers := make([]*Reader[T], len(bounds)-1)
-	bufferLen := int64(min(sharedBytes/len(bounds), chunkBytes)/sizeOf[T]() + 1)
+	bufferLen := int64(min(memory/len(bounds), chunkBytes)/sizeOf[T]() + 1)
 	for i := range readers {
 		readers[i] = &Reader[T]{tape: t, next: bounds[i], end: bounds[i+1], buffer: make([]T, min(bufferLen, bounds[i+1]-bounds[i]))}
 		if err := readers[i].Advance(); err != nil {
@@ -92,9 +69,11 @@ func (t *Tape[T]) Readers(bounds []int64) ([]*Reader[T], error) {
 }
 
 // Advance moves Head on, and ends the life of the last one.
-func (r *Reader[T]) Advance() (err error) {
-	if r.Head = nil; len(r.unread) == 0 && r.next < r.end {
-		if r.unread, err = r.tape.read(r.buffer[:min(int64(len(r.buffer)), r.end-r.next)], r.next); err != nil {
+func (r *Reader[T]) Advance() error {
+	r.Head = nil
+	if len(r.unread) == 0 && r.next < r.end {
+		r.unread = r.buffer[:min(int64(len(r.buffer)), r.end-r.next)]
+		if err := r.tape.read(r.unread, r.next); err != nil {
 			return err
 		}
 		r.next += int64(len(r.unread))
@@ -103,4 +82,14 @@ func (r *Reader[T]) Advance() (err error) {
 		r.Head, r.unread = &r.unread[0], r.unread[1:]
 	}
 	return nil
+}
+
+// Save writes a changed Head back to the tape.
+func (r *Reader[T]) Save() error {
+	t, index := r.tape, r.next-int64(len(r.unread))-1
+	if index >= t.stored {
+		t.recent[index-t.stored] = *r.Head
+		return nil
+	}
+	return t.file.writeAt(asBytes([]T{*r.Head}), index*int64(sizeOf[T]()))
 }

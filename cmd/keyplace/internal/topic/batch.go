@@ -10,10 +10,25 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keyplace/keyplace/record"
 )
 
-// recordOverhead is the most that a record's lengths and deltas can take.
-const recordOverhead = 5 + 1 + 10 + 5 + 5 + 5 + 5 + 2*5
+// recordOverhead is the most that a record's length, attributes and deltas can take.
+const recordOverhead = 5 + 1 + 10 + 5
+
+// A Body is a record's key, value and headers as they are in a batch.
+type Body []byte
+
+// AppendBody encodes r, with some more headers after its own.
+func AppendBody(dst []byte, r *record.Record, more record.Headers, moreCount int32) Body {
+	count := moreCount
+	for range r.Headers.All {
+		count++
+	}
+	dst = kbin.AppendVarintBytes(kbin.AppendVarintBytes(dst, r.Key), r.Value)
+	return append(append(kbin.AppendVarint(dst, count), r.Headers...), more...)
+}
 
 // A Batch is records that a broker appends all together or not at all.
 type Batch struct {
@@ -21,14 +36,11 @@ type Batch struct {
 	count         int32
 	bound         int // a size that it stays under in any order of its records
 	first, newest int64
-	codec         kgo.CompressionCodecType
+	codec         uint8
 }
 
 // Len returns the number of records.
 func (b *Batch) Len() int64 { return int64(b.count) }
-
-// Size returns the bytes that it holds.
-func (b *Batch) Size() int { return len(b.data) }
 
 // Reset empties the batch, and keeps up to keep bytes of its memory.
 func (b *Batch) Reset(keep int) {
@@ -39,32 +51,34 @@ func (b *Batch) Reset(keep int) {
 }
 
 // Fits reports whether Add would leave the batch within limit, or it is empty.
-func (b *Batch) Fits(r *Record, name string, value []byte, limit int) bool {
-	return b.count == 0 || headerSize+b.bound+r.Size()+len(name)+len(value)+recordOverhead <= limit
+func (b *Batch) Fits(body Body, limit int) bool {
+	return b.count == 0 || headerSize+b.bound+len(body)+recordOverhead <= limit
 }
 
-// Add appends r with one more header, or with none if name is "". The batch is
-// compressed as its records were.
-func (b *Batch) Add(r *Record, name string, value []byte) {
+// Add appends a record. The batch is compressed as its records were.
+func (b *Batch) Add(body Body, timestamp int64, codec uint8) {
 	if b.count == 0 {
-		b.data, b.first, b.newest = append(b.data, make([]byte, headerSize)...), r.Timestamp, r.Timestamp
+		b.data, b.first, b.newest = append(b.data, make([]byte, headerSize)...), timestamp, timestamp
 	}
-	varBytesLen := func(n int) int { return kbin.VarintLen(int32(n)) + n }
-	delta, headers, extra := r.Timestamp-b.first, r.headerCount, 0
-	if name != "" {
-		headers, extra = headers+1, varBytesLen(len(name))+varBytesLen(len(value))
-	}
-	length := 1 + kbin.VarlongLen(delta) + kbin.VarintLen(b.count) + varBytesLen(len(r.Key)) + varBytesLen(len(r.Value)) +
-		kbin.VarintLen(headers) + len(r.headers) + extra
-
+	delta := timestamp - b.first
+	length := 1 + kbin.VarlongLen(delta) + kbin.VarintLen(b.count) + len(body)
 	data := append(kbin.AppendVarint(b.data, int32(length)), 0)
 	data = kbin.AppendVarint(kbin.AppendVarlong(data, delta), b.count)
-	data = kbin.AppendVarintBytes(kbin.AppendVarintBytes(data, r.Key), r.Value)
-	if data = append(kbin.AppendVarint(data, headers), r.headers...); name != "" {
-		data = kbin.AppendVarintBytes(kbin.AppendVarintString(data, name), value)
+	b.data, b.count, b.bound = append(data, body...), b.count+1, b.bound+len(body)+recordOverhead
+	b.newest, b.codec = max(b.newest, timestamp), max(b.codec, codec)
+}
+
+// Records yields the batch's records, with their indexes as offsets.
+func (b *Batch) Records(yield func(*record.Record) bool) {
+	if b.count == 0 {
+		return
 	}
-	b.data, b.count, b.bound = data, b.count+1, b.bound+r.Size()+len(name)+len(value)+recordOverhead
-	b.newest, b.codec = max(b.newest, r.Timestamp), max(b.codec, r.Codec)
+	more := true
+	batch := kmsg.RecordBatch{FirstTimestamp: b.first, NumRecords: b.count, Records: b.data[headerSize:]}
+	_, _ = readRecords(&batch, nil, &Cursor{End: b.Len()}, func(r *record.Record, _ *BatchHeader) { // Add wrote them, so they decode
+		r.Codec = b.codec
+		more = more && yield(r)
+	})
 }
 
 var compressors = sync.OnceValue(func() (byCodec [kgo.CodecZstd + 1]kgo.Compressor) {
@@ -74,21 +88,22 @@ var compressors = sync.OnceValue(func() (byCodec [kgo.CodecZstd + 1]kgo.Compress
 	return byCodec
 })
 
-// seal returns the batch as it goes on the wire.
-func (b *Batch) seal(producerID, sequence int64) []byte {
+// Seal returns the batch as it goes on the wire, which is valid until the batch changes.
+func (b *Batch) Seal(producer Producer, sequence int64) []byte {
 	sealed, codec := b.data, kgo.CodecNone
-	if b.codec != kgo.CodecNone {
-		if smaller, used := compressors()[b.codec].Compress(new(bytes.Buffer), b.data[headerSize:]); smaller != nil && len(smaller) < len(b.data)-headerSize {
+	if b.codec != 0 {
+		smaller, used := compressors()[b.codec].Compress(new(bytes.Buffer), b.data[headerSize:])
+		if smaller != nil && len(smaller) < len(b.data)-headerSize {
 			sealed, codec = append(make([]byte, headerSize, headerSize+len(smaller)), smaller...), used
 		}
 	}
 	header := kmsg.RecordBatch{
 		Length: int32(len(sealed) - lengthEnd), PartitionLeaderEpoch: -1, Magic: 2, Attributes: int16(codec),
 		LastOffsetDelta: b.count - 1, FirstTimestamp: b.first, MaxTimestamp: b.newest,
-		ProducerID: producerID, FirstSequence: int32(sequence & math.MaxInt32), NumRecords: b.count,
+		ProducerID: producer.ID, ProducerEpoch: producer.Epoch, FirstSequence: int32(sequence & math.MaxInt32), NumRecords: b.count,
 	}
-	if producerID == NoProducer {
-		header.ProducerEpoch, header.FirstSequence = -1, -1
+	if producer == NoProducer {
+		header.FirstSequence = -1
 	}
 	header.AppendTo(sealed[:0])
 	binary.BigEndian.PutUint32(sealed[checkedFrom-4:], crc32.Checksum(sealed[checkedFrom:], castagnoli))

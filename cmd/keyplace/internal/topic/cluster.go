@@ -18,6 +18,8 @@ type Cluster struct {
 	clients  [2]*kgo.Client
 	turn     atomic.Uint32
 	patience time.Duration
+
+	quotaBytes atomic.Int32 // the most to fetch at a time, once a broker has throttled a fetch
 }
 
 // NewCluster takes over a client. It retries for as long as patience while a broker is away.
@@ -59,7 +61,7 @@ func (c *Cluster) request(ctx context.Context, leader int32, request kmsg.Reques
 	client := c.clients[c.turn.Add(1)%uint32(len(c.clients))]
 	response, err := client.Broker(int(leader)).Request(ctx, request)
 	if err != nil {
-		return nil, lostRequest{err}
+		return nil, noAnswer{err}
 	}
 	return response, nil
 }

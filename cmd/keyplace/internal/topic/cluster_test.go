@@ -22,7 +22,7 @@ func TestBothClientsFollowABrokerToANewAddress(t *testing.T) {
 	if got := values(t, topic, bounds); got != "v" {
 		t.Fatalf("got %q", got)
 	}
-	for i, client := range topic.cluster.clients {
+	for i, client := range topic.Cluster.clients {
 		if _, err := client.Broker(1).Request(t.Context(), kmsg.NewPtrApiVersionsRequest()); err != nil {
 			t.Errorf("client %d: %v", i, err)
 		}

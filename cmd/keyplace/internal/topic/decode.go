@@ -4,13 +4,18 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
-	"iter"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keyplace/keyplace/record"
 )
+
+// kgo.ProcessFetchPartition would do this too, but it allocates each record and takes
+// 140 ns for one against 30 (BenchmarkDecode), which would about double the processor
+// time of an audit. Nor does it tell a record's batch, or which offsets have no record.
 
 // The layout of a record batch, from "Message Format" in Kafka's documentation.
 const (
@@ -31,36 +36,19 @@ var (
 	errCorrupt   = errors.New("the record batch is corrupt")
 )
 
-// A Record points into the response that it came in.
-type Record struct {
-	Key, Value []byte // nil is null
-	Offset     int64
-	Timestamp  int64 // Unix milliseconds, or -1
-	Partition  int
-	Codec      kgo.CompressionCodecType
-
-	headerCount int32
-	headers     []byte // still encoded
+// A BatchHeader is what a record's batch says of it.
+type BatchHeader struct {
+	FirstOffset   int64
+	ProducerID    int64
+	Transactional bool
+	Control       bool // the record is the marker that ends a transaction: see Commits
 }
 
-// Size returns the bytes of the key, value and headers.
-func (r *Record) Size() int { return len(r.Key) + len(r.Value) + len(r.headers) }
+// Commits reports whether a transaction's marker commits it, or else aborts it.
+func Commits(marker *record.Record) bool { return len(marker.Key) >= 4 && marker.Key[3] == 1 }
 
-// Headers yields each header's name and value, in order.
-func (r *Record) Headers() iter.Seq2[[]byte, []byte] {
-	return func(yield func(name, value []byte) bool) {
-		in := kbin.Reader{Src: r.headers}
-		for i := int32(0); i < r.headerCount && in.Ok(); i++ {
-			if !yield(in.VarintBytes(), in.VarintBytes()) {
-				return
-			}
-		}
-	}
-}
-
-// readBatches moves the cursor over the batches in data, and reports whether
-// one of them was whole. A broker may cut the last one short.
-func readBatches(data []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction, c *Cursor, visit func(*Record) bool) (whole bool, err error) {
+// readBatches moves the cursor over the batches in data. A broker may cut the last one short.
+func readBatches(data []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction, withMarkers bool, c *Cursor, visit Visitor) error {
 	abortedFrom := map[int64][]int64{} // by producer, where its aborted transactions begin
 	for _, a := range aborted {
 		abortedFrom[a.ProducerID] = append(abortedFrom[a.ProducerID], a.FirstOffset)
@@ -70,44 +58,50 @@ func readBatches(data []byte, aborted []kmsg.FetchResponseTopicPartitionAbortedT
 	}
 	for len(data) > magicAt && !c.Done() {
 		if data[magicAt] != 2 {
-			return whole, errors.New("the records have a format from before Kafka 0.11")
+			return errors.New("the records have a format from before Kafka 0.11")
 		}
 		size := lengthEnd + int64(binary.BigEndian.Uint32(data[lengthEnd-4:]))
-		if c.batchSize = max(c.batchSize, int32(min(size, fetchBytes))); size > int64(len(data)) {
+		c.batchBytes = max(c.batchBytes, int(min(size, maxFetchBytes)))
+		if size > int64(len(data)) {
 			break
 		}
 		var batch kmsg.RecordBatch
 		if size < headerSize || batch.ReadFrom(data[:size]) != nil || uint32(batch.CRC) != crc32.Checksum(data[checkedFrom:size], castagnoli) {
-			return whole, errCorrupt
+			return errCorrupt
 		}
 		data = data[size:]
 
+		header := BatchHeader{batch.FirstOffset, batch.ProducerID, batch.Attributes&transactionalBit != 0, batch.Attributes&controlBit != 0}
 		starts := abortedFrom[batch.ProducerID]
-		isAborted := batch.Attributes&transactionalBit != 0 && len(starts) > 0 && starts[0] <= batch.FirstOffset
-		isControl, after := batch.Attributes&controlBit != 0, batch.FirstOffset+int64(batch.LastOffsetDelta)+1
-		if isAborted && isControl { // the marker that ends it
+		isAborted := header.Transactional && len(starts) > 0 && starts[0] <= batch.FirstOffset
+		if isAborted && header.Control {
 			abortedFrom[batch.ProducerID] = starts[1:]
 		}
+		after, records := batch.FirstOffset+int64(batch.LastOffsetDelta)+1, int64(batch.NumRecords)
 		if after <= c.Next {
 			continue
 		}
-		whole = true
-		if !isAborted && !isControl {
-			if finished, err := readRecords(&batch, c, visit); !finished {
-				return whole, err
+		if !isAborted && (withMarkers || !header.Control) {
+			var err error
+			if records, err = readRecords(&batch, &header, c, visit); err != nil {
+				return err
 			}
+		} else if batch.FirstOffset >= c.End {
+			records = 0
 		}
-		c.Next = min(after, c.End)
+		c.Stored += size * records / int64(max(batch.NumRecords, 1))
+		c.moveTo(after, records)
 	}
-	return whole, nil
+	return nil
 }
 
-func readRecords(batch *kmsg.RecordBatch, c *Cursor, visit func(*Record) bool) (finished bool, err error) {
-	r := Record{Partition: c.Partition, Codec: kgo.CompressionCodecType(batch.Attributes & codecBits)}
+// readRecords visits those of a batch's records that are under the cursor, and counts them.
+func readRecords(batch *kmsg.RecordBatch, header *BatchHeader, c *Cursor, visit Visitor) (visited int64, err error) {
+	r := record.Record{Partition: c.Partition, Count: 1, Codec: uint8(batch.Attributes & codecBits)}
 	data := batch.Records
-	if r.Codec != kgo.CodecNone && batch.NumRecords > 0 {
-		if data, err = decompressor.Decompress(data, r.Codec); err != nil {
-			return false, err
+	if r.Codec != 0 && batch.NumRecords > 0 {
+		if data, err = decompressor.Decompress(data, kgo.CompressionCodecType(r.Codec)); err != nil {
+			return 0, err
 		}
 	}
 	records := kbin.Reader{Src: data}
@@ -116,19 +110,20 @@ func readRecords(batch *kmsg.RecordBatch, c *Cursor, visit func(*Record) bool) (
 		in.Int8() // attributes, unused
 		r.Timestamp, r.Offset = batch.FirstTimestamp+in.Varlong(), batch.FirstOffset+int64(in.Varint())
 		r.Key, r.Value = in.VarintBytes(), in.VarintBytes()
-		r.headerCount, r.headers = in.Varint(), in.Src
+		in.Varint() // the count of headers
+		r.Headers, r.Bytes, r.Tombstone = in.Src, int64(len(r.Key)+len(r.Value)), r.Value == nil
 		if batch.Attributes&appendTimeBit != 0 {
 			r.Timestamp = batch.MaxTimestamp
 		}
 		switch {
 		case !in.Ok():
-			return false, errCorrupt
+			return visited, errCorrupt
 		case r.Offset >= c.End:
-			return true, nil
-		case r.Offset >= c.Next && !visit(&r):
-			c.Next = r.Offset
-			return false, nil
+			return visited, nil
+		case r.Offset >= c.Next:
+			visit(&r, header)
+			visited++
 		}
 	}
-	return true, nil
+	return visited, nil
 }

@@ -1,63 +1,39 @@
 package topic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/keyplace/keyplace/record"
 )
 
 const (
-	fetchBytes    = 8 << 20
-	scanWorkers   = 3
-	scanRecords   = 8192
-	readCommitted = 1
+	minFetchBytes = 64 << 10
+	maxFetchBytes = 8 << 20
+
+	readUncommitted = 0
+	readCommitted   = 1
 )
 
-// ErrDeleted reports records that were gone before they could be read.
-var ErrDeleted = errors.New("records were deleted before they could be read")
+// A Visitor is shown a record and the batch that it is in. Both are reused, but
+// the record's bytes are not.
+type Visitor func(*record.Record, *BatchHeader)
 
-// A Cursor is the part of a partition that is still to be read.
-type Cursor struct {
-	Partition int
-	Next, End int64
-
-	batchSize int32 // the largest seen: a fetch for less gets only a useless part of one
-}
-
-// Done reports whether nothing is left.
-func (c *Cursor) Done() bool { return c.Next >= c.End }
-
-// Cursors returns a cursor for each partition.
-func Cursors(from, to []int64) []*Cursor {
-	cursors := make([]*Cursor, len(from))
-	for p := range cursors {
-		cursors[p] = &Cursor{Partition: p, Next: from[p], End: to[p]}
-	}
-	return cursors
-}
-
-// Span returns how many offsets the cursors have left.
-func Span(cursors []*Cursor) (offsets int64) {
-	for _, c := range cursors {
-		offsets += max(c.End-c.Next, 0)
-	}
-	return offsets
-}
-
-// Fetch reads on from some of the cursors that are not done, and asks
-// for about size bytes from each. It shows visit the committed records, each
-// partition's in order. If visit returns false, that cursor stays on that record.
-func (t *Topic) Fetch(ctx context.Context, cursors []*Cursor, size int, visit func(*Record) bool) error {
-	return t.onLeaders(ctx, func() error {
+// Fetch reads on from some of the cursors that are not done. It shows visit
+// the records, each partition's in order. It passes over any that retention has
+// deleted, and counts them in their cursor.
+func (t *Topic) Fetch(ctx context.Context, cursors []*Cursor, visit Visitor) error {
+	return t.OnLeaders(ctx, func() error {
 		unread, before := slices.DeleteFunc(slices.Clone(cursors), (*Cursor).Done), Span(cursors)
 		for leader, led := range byLeader(t, unread, func(c *Cursor) int { return c.Partition }) {
-			if err := t.fetchFrom(ctx, leader, led, size, visit); err != nil && Span(cursors) < before {
+			err := t.fetchFrom(ctx, leader, led, visit)
+			if err != nil && Span(cursors) < before {
 				return afterProgress{err}
 			} else if err != nil {
 				return err
@@ -67,27 +43,63 @@ func (t *Topic) Fetch(ctx context.Context, cursors []*Cursor, size int, visit fu
 	})
 }
 
-func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, size int, visit func(*Record) bool) error {
-	request, wanted := kmsg.NewPtrFetchRequest(), kmsg.FetchRequestTopic{Topic: t.Name, TopicID: t.ID}
-	byPartition := map[int32]*Cursor{}
-	for _, c := range cursors {
-		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes = int32(c.Partition), c.Next, max(int32(size), c.batchSize)
-		wanted.Partitions, byPartition[p.Partition] = append(wanted.Partitions, p), c
-	}
-	if request.Topics, request.MaxBytes = []kmsg.FetchRequestTopic{wanted}, fetchBytes; !t.uncommitted {
-		request.IsolationLevel = readCommitted
-	}
-	answer, err := t.cluster.request(ctx, leader, request)
+func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, visit Visitor) error {
+	request, before := t.fetchRequest(cursors), Span(cursors)
+	answer, err := t.Cluster.request(ctx, leader, request)
 	if err != nil {
 		return err
 	}
 	response := answer.(*kmsg.FetchResponse)
-	if err := kerr.ErrorForCode(response.ErrorCode); err != nil || len(response.Topics) == 0 { // throttled
+	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
+		return err
+	}
+	var partitions []kmsg.FetchResponseTopicPartition
+	if len(response.Topics) > 0 {
+		partitions = response.Topics[0].Partitions
+	}
+	if err := t.readPartitions(ctx, partitions, cursors, visit); err != nil || Span(cursors) < before {
 		return err
 	}
 
-	progressed, partitions := false, response.Topics[0].Partitions
+	switch c := cursors[0]; {
+	case response.ThrottleMillis > 0:
+		// Under a quota a broker withholds a whole answer that would exceed it, and
+		// would withhold one as large again. The client waits out the throttle.
+		t.Cluster.quotaBytes.Store(max(request.MaxBytes/4, minFetchBytes))
+		return nil
+	case len(cursors) > 1:
+		// A broker may spend the answer's bytes on the first partition, and send the others nothing.
+		return t.fetchFrom(ctx, leader, cursors[:1], visit)
+	case len(partitions) == 1 && t.showsNothingLeft(&partitions[0], c):
+		c.moveTo(c.End, 0)
+		return nil
+	default:
+		return fmt.Errorf("partition %d, offset %d: the broker sent no records: %w", c.Partition, c.Next, kerr.OffsetNotAvailable)
+	}
+}
+
+func (t *Topic) fetchRequest(cursors []*Cursor) *kmsg.FetchRequest {
+	request, asked := kmsg.NewPtrFetchRequest(), kmsg.FetchRequestTopic{Topic: t.Name, TopicID: t.ID}
+	request.MaxBytes = min(int32(t.fetchBytes), cmp.Or(t.Cluster.quotaBytes.Load(), maxFetchBytes))
+	for _, c := range cursors {
+		p := kmsg.NewFetchRequestTopicPartition()
+		p.Partition, p.FetchOffset = int32(c.Partition), c.Next
+		p.PartitionMaxBytes = int32(max(min(cmp.Or(c.FetchBytes, t.fetchBytes), t.fetchBytes), c.batchBytes))
+		asked.Partitions = append(asked.Partitions, p)
+	}
+	request.Topics = []kmsg.FetchRequestTopic{asked}
+	if !t.uncommitted {
+		request.IsolationLevel = readCommitted
+	}
+	return request
+}
+
+func (t *Topic) readPartitions(ctx context.Context, partitions []kmsg.FetchResponseTopicPartition, cursors []*Cursor, visit Visitor) error {
+	byPartition := make(map[int32]*Cursor, len(cursors))
+	for _, c := range cursors {
+		byPartition[int32(c.Partition)] = c
+	}
+	var outOfRange []*Cursor
 	for i := range partitions {
 		p := &partitions[i]
 		c := byPartition[p.Partition]
@@ -95,96 +107,44 @@ func (t *Topic) fetchFrom(ctx context.Context, leader int32, cursors []*Cursor, 
 		case c == nil:
 			return fmt.Errorf("the broker sent partition %d unasked", p.Partition)
 		case errors.Is(err, kerr.OffsetOutOfRange):
-			return fmt.Errorf("partition %d, offset %d: %w", c.Partition, c.Next, ErrDeleted)
+			outOfRange = append(outOfRange, c)
 		case err != nil:
 			return fmt.Errorf("partition %d: %w", c.Partition, err)
+		default:
+			if err := readBatches(p.RecordBatches, p.AbortedTransactions, t.uncommitted, c, visit); err != nil {
+				return fmt.Errorf("partition %d, offset %d: %w", c.Partition, c.Next, err)
+			}
 		}
-		whole, err := readBatches(p.RecordBatches, p.AbortedTransactions, c, visit)
-		if err != nil {
-			return fmt.Errorf("partition %d, offset %d: %w", c.Partition, c.Next, err)
-		}
-		progressed = progressed || whole
 	}
-	if progressed {
+	return t.skipDeleted(ctx, outOfRange)
+}
+
+func (t *Topic) skipDeleted(ctx context.Context, cursors []*Cursor) error {
+	if len(cursors) == 0 {
 		return nil
 	}
-	// A broker sends at least one batch if there is any, so compaction has removed
-	// all the rest. Any other reason for an empty answer must not pass for that.
-	for _, p := range partitions {
-		c := byPartition[p.Partition]
-		if !t.Compacted() || len(p.RecordBatches) > 0 || p.LastStableOffset < c.End || p.PreferredReadReplica >= 0 {
-			return fmt.Errorf("partition %d, offset %d: the broker sent no records: %w", c.Partition, c.Next, kerr.OffsetNotAvailable)
+	starts := make(Offsets, t.Partitions)
+	if err := t.listOnce(ctx, earliest, readUncommitted, starts); err != nil {
+		return err
+	}
+	for _, c := range cursors {
+		start := min(starts.At(c.Partition), c.End)
+		if start <= c.Next {
+			return fmt.Errorf("partition %d no longer reaches offset %d: %w", c.Partition, c.Next, kerr.OffsetNotAvailable)
 		}
-		c.Next = c.End
+		c.Deleted += start - c.Next
+		c.Next, c.KeptFrom = start, start
 	}
 	return nil
 }
 
-// At returns the record at an offset, or nil if it is gone.
-func (t *Topic) At(ctx context.Context, partition int, offset int64) (found *Record, err error) {
-	for c := (&Cursor{Partition: partition, Next: offset, End: offset + 1}); !c.Done() && err == nil; {
-		err = t.Fetch(ctx, []*Cursor{c}, 1, func(r *Record) bool {
-			found = new(*r)
-			return true
-		})
+// showsNothingLeft judges an empty answer for a partition that was asked for
+// alone. A broker sends at least one batch if there is any, so compaction has
+// removed all the rest. No other reason for an empty answer may pass for that.
+func (t *Topic) showsNothingLeft(p *kmsg.FetchResponseTopicPartition, c *Cursor) bool {
+	readable := p.LastStableOffset
+	if t.uncommitted {
+		readable = p.HighWatermark
 	}
-	if errors.Is(err, ErrDeleted) {
-		return nil, nil
-	}
-	return found, err
-}
-
-// Scan reads the cursors to their ends, several at once. It calls visit with
-// one slice at a time, which it then reuses; each partition comes in order.
-func (t *Topic) Scan(ctx context.Context, cursors []*Cursor, visit func([]Record) error) error {
-	var visiting sync.Mutex
-	workers, ctx := errgroup.WithContext(ctx)
-	for worker := range scanWorkers {
-		var mine []*Cursor
-		for i := worker; i < len(cursors); i += scanWorkers {
-			mine = append(mine, cursors[i])
-		}
-		workers.Go(func() error {
-			return t.scan(ctx, mine, func(records []Record) error {
-				visiting.Lock()
-				defer visiting.Unlock()
-				if ctx.Err() != nil {
-					return context.Cause(ctx)
-				}
-				return visit(records)
-			})
-		})
-	}
-	return workers.Wait()
-}
-
-func (t *Topic) scan(ctx context.Context, cursors []*Cursor, visit func([]Record) error) error {
-	var (
-		records []Record
-		size    int
-		failure error
-	)
-	flush := func() {
-		if len(records) > 0 && failure == nil {
-			failure = visit(records)
-		}
-		clear(records)
-		records, size = records[:0], 0
-	}
-	for failure == nil {
-		if cursors = slices.DeleteFunc(cursors, (*Cursor).Done); len(cursors) == 0 {
-			break
-		}
-		err := t.Fetch(ctx, cursors, fetchBytes, func(r *Record) bool {
-			records = append(records, *r)
-			if size += r.Size(); len(records) == scanRecords || size > fetchBytes {
-				flush()
-			}
-			return failure == nil
-		})
-		if flush(); failure == nil {
-			failure = err
-		}
-	}
-	return failure
+	return t.Settings.Compacted() && len(p.RecordBatches) == 0 && readable >= c.End && p.PreferredReadReplica < 0
 }

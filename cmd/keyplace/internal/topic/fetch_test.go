@@ -12,11 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+	"github.com/keyplace/keyplace/record"
 )
 
 func open(t *testing.T, c *kafkatest.Cluster) (*Topic, Bounds) {
@@ -34,7 +36,7 @@ func open(t *testing.T, c *kafkatest.Cluster) (*Topic, Bounds) {
 func values(t *testing.T, topic *Topic, b Bounds) string {
 	t.Helper()
 	var all []string
-	kafkatest.Check(t, topic.Scan(t.Context(), Cursors(b.Start, b.Stable), func(records []Record) error {
+	kafkatest.Check(t, topic.Scan(t.Context(), Cursors(b.Start, b.Stable), func(records []record.Record) error {
 		for _, r := range records {
 			all = append(all, string(r.Value))
 		}
@@ -64,10 +66,10 @@ func TestScanReadsWhatAConsumerReads(t *testing.T) {
 	topic, bounds := open(t, c)
 	c.Fake.ShufflePartitionLeaders()
 	c.Write("t", &kgo.Record{Value: []byte("too late")})
-	kafkatest.Check(t, topic.Scan(t.Context(), Cursors(bounds.Start, bounds.Stable), func(records []Record) error {
+	kafkatest.Check(t, topic.Scan(t.Context(), Cursors(bounds.Start, bounds.Stable), func(records []record.Record) error {
 		for _, r := range records {
 			headers := []kgo.RecordHeader{}
-			for name, value := range r.Headers() {
+			for name, value := range r.Headers.All {
 				headers = append(headers, kgo.RecordHeader{Key: string(name), Value: value})
 			}
 			got = append(got, fmt.Sprintf(format, r.Partition, r.Offset, r.Timestamp, r.Key, r.Value, headers))
@@ -111,14 +113,86 @@ func TestScanEndsWhenCompactionTookTheLastRecords(t *testing.T) {
 	}
 }
 
-func TestScanNeverSkipsDeletedRecords(t *testing.T) {
+func TestScanCountsWhatRetentionTookFirst(t *testing.T) {
 	c := kafkatest.Fake(t)
 	c.Create("t", 1)
-	c.Write("t", &kgo.Record{}, &kgo.Record{})
+	c.Write("t", &kgo.Record{}, &kgo.Record{}, &kgo.Record{Value: []byte("kept")})
 	topic, bounds := open(t, c)
-	kafkatest.Check(t, c.Fake.DeleteRecords("t", 0, 1))
-	if err := topic.Scan(t.Context(), Cursors(bounds.Start, bounds.Stable), nil); !errors.Is(err, ErrDeleted) {
-		t.Errorf("got %v", err)
+	kafkatest.Check(t, c.Fake.DeleteRecords("t", 0, 2))
+	cursors, read := Cursors(bounds.Start, bounds.Stable), 0
+	err := topic.Scan(t.Context(), cursors, func(records []record.Record) error { read += len(records); return nil })
+	if err != nil || read != 1 || Deleted(cursors) != 2 {
+		t.Errorf("read %d, with %d deleted: %v", read, Deleted(cursors), err)
+	}
+}
+
+// emptyAnswer says that each partition has no more than its cursor has read.
+func emptyAnswer(request kmsg.Request, end int64) *kmsg.FetchResponse {
+	asked, response := request.(*kmsg.FetchRequest).Topics[0], request.ResponseKind().(*kmsg.FetchResponse)
+	response.Topics = []kmsg.FetchResponseTopic{{TopicID: asked.TopicID}}
+	for _, p := range asked.Partitions {
+		empty := kmsg.NewFetchResponseTopicPartition()
+		empty.Partition, empty.HighWatermark, empty.LastStableOffset = p.Partition, end, end
+		response.Topics[0].Partitions = append(response.Topics[0].Partitions, empty)
+	}
+	return response
+}
+
+// Redpanda spends an answer's bytes on the first partition, even if it then has nothing to send.
+func TestEmptinessProvesNothingOfOtherPartitions(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 9, "cleanup.policy=compact")
+	for p := range int32(9) {
+		c.Write("t", &kgo.Record{Partition: p, Key: []byte("k"), Value: []byte("v")})
+	}
+	topic, bounds := open(t, c)
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		return emptyAnswer(request, 1), nil, request.(*kmsg.FetchRequest).Topics[0].Partitions[0].Partition == 0
+	})
+	if got := values(t, topic, bounds); strings.Count(got, "v") != 8 {
+		t.Errorf("got %q, want the records of all but partition 0", got)
+	}
+}
+
+func TestAQuotaMakesFetchesSmaller(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	c.Write("t", &kgo.Record{Value: []byte("v")})
+	topic, bounds := open(t, c)
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		withheld := emptyAnswer(request, 1)
+		withheld.ThrottleMillis = 1
+		return withheld, nil, request.(*kmsg.FetchRequest).MaxBytes > 512<<10
+	})
+	if got := values(t, topic, bounds); got != "v" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestATopicIsReadWithoutItsSettings(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	c.Write("t", &kgo.Record{Value: []byte("v")})
+	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.UnsupportedVersion, Count: -1})
+	if topic, bounds := open(t, c); values(t, topic, bounds) != "v" || topic.SettingsErr == nil {
+		t.Errorf("the settings are %v, %v", topic.Settings, topic.SettingsErr)
+	}
+}
+
+func TestALiveProducerIsNoOpenTransaction(t *testing.T) {
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	topic, _ := open(t, c)
+	c.Write("t", &kgo.Record{})
+	c.Fake.ControlKey(int16(kmsg.ListOffsets), func(kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		c.Fake.SleepControl(func() { c.Write("t", &kgo.Record{}) }) // before each answer
+		return nil, nil, false
+	})
+	if bounds, err := topic.Bounds(t.Context()); bounds.Held() != nil || err != nil {
+		t.Errorf("got %+v, %v", bounds, err)
 	}
 }
 
@@ -128,10 +202,7 @@ func TestAnEmptyAnswerIsNotTheEnd(t *testing.T) {
 	c.Write("t", &kgo.Record{Value: []byte("v")})
 	topic, bounds := open(t, c)
 	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		response, empty := request.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopicPartition()
-		empty.HighWatermark, empty.LastStableOffset = 1, 1
-		response.Topics = []kmsg.FetchResponseTopic{{TopicID: topic.ID, Partitions: []kmsg.FetchResponseTopicPartition{empty}}}
-		return response, nil, true
+		return emptyAnswer(request, 1), nil, true
 	})
 	if got := values(t, topic, bounds); got != "v" {
 		t.Errorf("got %q", got)
@@ -144,12 +215,12 @@ func TestASlowReaderKeepsItsPatience(t *testing.T) {
 	kafkatest.Check(t, errors.Join(c.Fake.MoveTopicPartition("t", 0, 0), c.Fake.MoveTopicPartition("t", 1, 1)))
 	c.Write("t", &kgo.Record{Partition: 0}, &kgo.Record{Partition: 1})
 	topic, bounds := open(t, c)
-	topic.cluster.patience = 500 * time.Millisecond
+	topic.Cluster.patience = 500 * time.Millisecond
 	cursors, slow := Cursors(bounds.Start, bounds.Stable), sync.OnceFunc(func() {
-		time.Sleep(topic.cluster.patience)
+		time.Sleep(topic.Cluster.patience)
 		c.Fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
 	})
-	if err := topic.Fetch(t.Context(), cursors, 1000, func(*Record) bool { slow(); return true }); err != nil || Span(cursors) > 0 {
+	if err := topic.Fetch(t.Context(), cursors, func(*record.Record, *BatchHeader) { slow() }); err != nil || Span(cursors) > 0 {
 		t.Errorf("%d offsets are left: %v", Span(cursors), err)
 	}
 }
@@ -160,14 +231,13 @@ func FuzzReadBatches(f *testing.F) {
 		batch := binary.BigEndian.AppendUint32(make([]byte, 8), uint32(checkedFrom-lengthEnd+len(checked)))
 		batch = append(binary.BigEndian.AppendUint32(append(batch, 0, 0, 0, 0, 2), crc32.Checksum(checked, castagnoli)), checked...)
 		c := &Cursor{End: 10}
-		_, _ = readBatches(batch, nil, c, func(r *Record) bool {
-			for range r.Headers() {
+		_ = readBatches(batch, nil, true, c, func(r *record.Record, _ *BatchHeader) {
+			for range r.Headers.All {
 				continue
 			}
 			if r.Offset < 0 || r.Offset >= 10 {
 				t.Errorf("visited offset %d", r.Offset)
 			}
-			return true
 		})
 	})
 }
