@@ -14,9 +14,9 @@ const (
 	maxKeyBytes   = 1 << 30
 )
 
-// Partitions that place gives for keys that have none.
+// What place returns for a key that has no partition.
 const (
-	spread      = -1
+	spread      = Unknown
 	undecodable = -2
 )
 
@@ -25,15 +25,14 @@ type batch struct {
 	rows []row
 	keys []byte
 
-	prints []keytable.Fingerprint
-	from   []int32
-	to     [][]int32 // for each of Config.To
+	fingerprints []keytable.Fingerprint
+	from         []int32
+	to           [][]int32 // for each of Config.To
 
 	err error
-
-	_ [64]byte // batches are worked on at once, so they must share no cache line
 }
 
+// A row is what a plan needs of a record.
 type row struct {
 	count, bytes     int64
 	keyStart, keyEnd int32
@@ -41,64 +40,61 @@ type row struct {
 	null             bool
 }
 
+func newBatch(placements int) *batch {
+	return &batch{keys: []byte{}, to: make([][]int32, placements)} // keys is not nil, so neither is an empty key
+}
+
 func (b *batch) add(r *Record) {
-	b.rows = append(b.rows, row{})
-	added := &b.rows[len(b.rows)-1] // in place: copying a struct just written stalls the processor
-	added.count, added.bytes, added.partition, added.null = max(r.Count, 1), r.Bytes, int32(max(r.Partition, Unknown)), r.Key == nil
-	added.keyStart, added.keyEnd = int32(len(b.keys)), int32(len(b.keys)+len(r.Key))
+	b.rows = append(b.rows, row{
+		count: max(r.Count, 1), bytes: r.Bytes, partition: int32(max(r.Partition, Unknown)),
+		keyStart: int32(len(b.keys)), keyEnd: int32(len(b.keys) + len(r.Key)), null: r.Key == nil,
+	})
 	b.keys = append(b.keys, r.Key...)
 }
 
-// reset takes the memory back from the core that counted it in one sweep, which
-// is quicker than a row at a time.
-func (b *batch) reset() {
-	clear(b.rows)
-	clear(b.keys)
-	b.rows, b.keys = b.rows[:0], b.keys[:0]
-}
+func (b *batch) reset() { b.rows, b.keys = b.rows[:0], b.keys[:0] }
 
 func (b *batch) full() bool { return len(b.rows) == batchRows || len(b.keys) > batchKeyBytes }
 
 func (b *batch) key(r *row) []byte {
-	switch {
-	case r.null:
+	if r.null {
 		return nil
-	case r.keyStart == r.keyEnd:
-		return []byte{}
 	}
 	return b.keys[r.keyStart:r.keyEnd]
 }
 
-// place makes one tight loop of each scheme, so that the processor overlaps keys.
-func (b *batch) place(config *Config) {
-	b.prints = b.prints[:0]
+// hash does all the work that needs no shared state.
+func (b *batch) hash(config *Config) {
+	b.fingerprints = b.fingerprints[:0]
 	for i := range b.rows {
-		b.prints = append(b.prints, keytable.Of(b.key(&b.rows[i])))
+		b.fingerprints = append(b.fingerprints, keytable.Of(b.key(&b.rows[i])))
 	}
-	placeAll := func(scheme *core.Scheme, partitions []int32) []int32 {
-		for i := range b.rows {
-			partitions = append(partitions, int32(place(scheme, b.key(&b.rows[i]), int(b.rows[i].partition))))
-		}
-		return partitions
-	}
-	if b.from = placeAll(config.From, b.from[:0]); b.to == nil {
-		b.to = make([][]int32, len(config.To))
-	}
+	b.from = b.appendPartitions(b.from[:0], config.From)
 	for j := range config.To {
-		b.to[j] = placeAll(&config.To[j], b.to[j][:0])
+		b.to[j] = b.appendPartitions(b.to[j][:0], &config.To[j])
 	}
 }
 
-// place gives the observed partition if scheme is nil.
+func (b *batch) appendPartitions(partitions []int32, scheme *core.Scheme) []int32 {
+	for i := range b.rows {
+		r := &b.rows[i]
+		partitions = append(partitions, int32(place(scheme, b.key(r), int(r.partition))))
+	}
+	return partitions
+}
+
+// place returns the observed partition if scheme is nil.
 func place(scheme *core.Scheme, key []byte, observed int) int {
-	if key == nil {
-		return spread
-	} else if scheme == nil {
+	if scheme == nil {
 		return observed
 	}
 	partition, err := scheme.Partition(key, scheme.Count())
-	if err != nil && !errors.Is(err, core.ErrKeyless) {
+	switch {
+	case err == nil:
+		return partition
+	case errors.Is(err, core.ErrKeyless):
+		return spread
+	default:
 		return undecodable
 	}
-	return partition
 }

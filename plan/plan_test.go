@@ -34,40 +34,56 @@ func run(t *testing.T, config plan.Config, records []plan.Record, batch int) []p
 	return results
 }
 
+func name(key []byte) string {
+	if key == nil {
+		return "null"
+	}
+	return string(key)
+}
+
+// A move names its placement by its count.
+type move struct {
+	count    int
+	key      string
+	from, to int
+}
+
 // bruteForce keeps every key, and returns the figures that a plan must have.
-func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want plan.Result, moves map[string]int) {
-	flows, inFlow := map[[2]int]*plan.Flow{}, map[string]bool{}
+func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want plan.Result, moves map[move]int) {
+	flows, inFlow := map[[2]int]*plan.Flow{}, map[move]bool{}
 	keys, moved := map[string]bool{}, map[string]bool{}
-	moves = map[string]int{}
+	moves = map[move]int{}
 	for _, r := range records {
 		before, beforeErr := r.Partition, error(nil)
 		if from != nil {
 			before, beforeErr = from.Partition(r.Key, from.Count())
 		}
 		after, afterErr := to.Partition(r.Key, to.Count())
-		err := errors.Join(beforeErr, afterErr)
-		if r.Key == nil || errors.Is(err, core.ErrKeyless) {
+		spreadBefore, spreadAfter := errors.Is(beforeErr, core.ErrKeyless), errors.Is(afterErr, core.ErrKeyless)
+		if spreadAfter && (spreadBefore || from == nil) {
 			want.Keyless += r.Count
 			continue
 		}
-		keys[string(r.Key)] = true
+		keys[name(r.Key)] = true
 		want.Records.Total += r.Count
 		want.Bytes.Total += r.Bytes
-		if err != nil {
+		if beforeErr != nil && !spreadBefore || afterErr != nil && !spreadAfter {
 			want.Undecodable += r.Count
 			continue
 		}
 		flow := cmp.Or(flows[[2]int{before, after}], &plan.Flow{From: before, To: after})
-		flows[[2]int{before, after}] = flow
+		if !spreadBefore && !spreadAfter {
+			flows[[2]int{before, after}] = flow
+		}
 		flow.Records += r.Count
 		flow.Bytes += r.Bytes
-		move := fmt.Sprintf("%s %q %d %d", to, r.Key, before, after)
+		move := move{to.Count(), name(r.Key), before, after}
 		if !inFlow[move] {
 			inFlow[move] = true
 			flow.Keys++
 		}
 		if before != after {
-			moved[string(r.Key)], moves[move] = true, 1
+			moved[name(r.Key)], moves[move] = true, 1
 			want.Records.Moved += r.Count
 			want.Bytes.Moved += r.Bytes
 		}
@@ -81,30 +97,33 @@ func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want 
 }
 
 func TestAgainstBruteForce(t *testing.T) {
+	t.Parallel()
 	names := []string{"java", "sarama", "librdkafka", "spark", "spark:tinyint"}
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		scheme := func() core.Scheme {
-			return core.MustParse(names[random.IntN(len(names))]).At(1 + random.IntN([]int{4, 30, 5000}[seed%3]))
+			return core.MustParse(names[random.IntN(len(names))]).At(1 + random.IntN([]int{4, 30, 4, 30, 4, 30, 5000}[seed%7]))
 		}
 		records, hot := make([]plan.Record, 3000), map[string]int64{}
 		for i := range records {
 			key := [][]byte{nil, {}, fmt.Append(nil, random.IntN(1+random.IntN(400)))}[min(random.IntN(50), 2)]
 			records[i] = plan.Record{Key: key, Partition: random.IntN(9), Count: 1 + random.Int64N(3), Bytes: random.Int64N(99)}
-			if key != nil {
-				hot[string(key)] += records[i].Count
-			}
+			hot[name(key)] += records[i].Count
 		}
-		moves := map[string]int{}
-		config := plan.Config{To: []core.Scheme{scheme(), scheme().At(5001)}, OnMove: func(m plan.Move) error {
-			moves[fmt.Sprintf("%s %q %d %d", m.Placement, m.Key, m.From, m.To)]++
+		moves := map[move]int{}
+		config := plan.Config{To: []core.Scheme{scheme(), scheme().At([]int{31, 31, 31, 31, 5001}[seed%5])}, OnMove: func(m plan.Move) error {
+			moves[move{m.Placement.Count(), name(m.Key), m.From, m.To}]++
 			return nil
 		}}
 		if seed%2 == 0 {
 			from := scheme()
 			config.From = &from
 		}
-		wantMoves := map[string]int{}
+		hashesNull := func(s core.Scheme) bool { return strings.HasPrefix(s.String(), "spark") }
+		if !slices.ContainsFunc(config.To, hashesNull) && (config.From == nil || !hashesNull(*config.From)) {
+			delete(hot, name(nil))
+		}
+		wantMoves := map[move]int{}
 		for i, got := range run(t, config, records, 1+random.IntN(1000)) {
 			want, moves := bruteForce(config.From, config.To[i], records)
 			maps.Copy(wantMoves, moves)
@@ -114,7 +133,7 @@ func TestAgainstBruteForce(t *testing.T) {
 			}
 			counts := slices.Sorted(maps.Values(hot))
 			for rank, key := range got.HotKeys {
-				if key.Records != hot[string(key.Key)] || key.Records != counts[len(counts)-1-rank] {
+				if key.Records != hot[name(key.Key)] || key.Records != counts[len(counts)-1-rank] {
 					t.Fatalf("seed %d: hot key %d is %+v", seed, rank, key)
 				}
 			}
@@ -125,7 +144,55 @@ func TestAgainstBruteForce(t *testing.T) {
 	}
 }
 
+// Spark hashes null to its seed, 42, which is 6 of 12 partitions and 18 of 24.
+func TestNullAndEmptyKeysCountWhereTheyAreHashed(t *testing.T) {
+	for _, tc := range []struct {
+		from, to string
+		key      []byte
+		want     string
+	}{
+		{"spark@12", "spark@24", nil, "moved 1000, keyless 0, gathered 0, before [6], after [18], 1 flows"},
+		{"spark@12", "spark@36", nil, "moved 0, keyless 0, gathered 0, before [6], after [6], 1 flows"},
+		{"java@12", "spark@24", nil, "moved 1000, keyless 0, gathered 1000, before [], after [18], 0 flows"},
+		{"spark@12", "java@12", nil, "moved 1000, keyless 0, gathered 0, before [6], after [], 0 flows"},
+		{"java@12", "java@24", nil, "moved 0, keyless 1000, gathered 0, before [], after [], 0 flows"},
+		{"", "spark@12", nil, "moved 400, keyless 0, gathered 1000, before [1 6], after [6], 2 flows"},
+		{"", "java@12", nil, "moved 0, keyless 1000, gathered 0, before [], after [], 0 flows"},
+		{"librdkafka@12", "java@12", []byte{}, "moved 1000, keyless 0, gathered 1000, before [], after [9], 0 flows"},
+		{"librdkafka-consistent@12", "librdkafka@12", []byte{}, "moved 1000, keyless 0, gathered 0, before [0], after [], 0 flows"},
+	} {
+		config := plan.Config{To: []core.Scheme{core.MustParse(tc.to)}}
+		if tc.from != "" {
+			from := core.MustParse(tc.from)
+			config.From = &from
+		}
+		r := run(t, config, []plan.Record{{Key: tc.key, Partition: 1, Count: 400}, {Key: tc.key, Partition: 6, Count: 600}}, 2)[0]
+		got := fmt.Sprintf("moved %d, keyless %d, gathered %d, before %v, after %v, %d flows",
+			r.Records.Moved, r.Keyless, r.NullsGathered+r.EmptiesGathered, inUse(r.Before), inUse(r.After), len(r.Flows))
+		if got != tc.want {
+			t.Errorf("%s from %q to %s:\n got %s\nwant %s", name(tc.key), tc.from, tc.to, got, tc.want)
+		}
+	}
+}
+
+func inUse(load []int64) (partitions []int) {
+	for partition, records := range load {
+		if records > 0 {
+			partitions = append(partitions, partition)
+		}
+	}
+	return partitions
+}
+
+func TestLargestMoves(t *testing.T) {
+	r := plan.Result{Flows: []plan.Flow{{To: 0, Records: 9}, {To: 1, Records: 2}, {To: 2, Records: 1}, {To: 3, Records: 5}}}
+	if largest, all := r.LargestMoves(2); all != 3 || !slices.Equal(largest, []plan.Flow{r.Flows[3], r.Flows[1]}) {
+		t.Errorf("got %v of %d", largest, all)
+	}
+}
+
 func TestPastTheBudget(t *testing.T) {
+	t.Parallel()
 	var records []plan.Record
 	for i := range 300_000 {
 		records = append(records, plan.Record{Key: fmt.Append(nil, "key", i), Bytes: plan.Unknown})
@@ -158,16 +225,22 @@ func TestPastTheBudget(t *testing.T) {
 }
 
 func TestLimitOfFlows(t *testing.T) {
+	if *plan.MaxFlows != 2_000_000 {
+		t.Errorf("the limit is %d, which is not what the manual says", *plan.MaxFlows)
+	}
+	defer func(limit int) { *plan.MaxFlows = limit }(*plan.MaxFlows)
+	*plan.MaxFlows = 100_000
+
 	p, _ := plan.New(plan.Config{To: []core.Scheme{core.Java.At(plan.MaxPartitions)}})
-	for i := range 2_000_000 { // 40 keys that go to 40 partitions, each from every partition
+	for i := range 100_000 { // two keys that go to two partitions, each from every partition
 		_ = p.Add(plan.Record{Key: []byte{byte(i / plan.MaxPartitions)}, Partition: i % plan.MaxPartitions})
 	}
-	if results, err := p.Results(); err != nil || len(results[0].Flows) != 2_000_000 {
+	if results, err := p.Results(); err != nil || len(results[0].Flows) != 100_000 {
 		t.Fatalf("a plan at the limit is not whole: %v", err)
 	}
 	_ = p.Add(plan.Record{Key: []byte("one more")})
 	for range 2 {
-		if _, err := p.Results(); err == nil || !strings.Contains(err.Error(), "more than 2000000 pairs") {
+		if _, err := p.Results(); err == nil || !strings.Contains(err.Error(), "more than 100000 pairs") {
 			t.Errorf("a plan past the limit gave %v", err)
 		}
 	}

@@ -3,14 +3,11 @@ package keytable
 import (
 	"bytes"
 	"cmp"
-	"math"
 	"slices"
 )
 
-const (
-	hotCount = 10
-	ballots  = 1 << 14
-)
+// HotCount is how many hot keys a table keeps.
+const HotCount = 10
 
 // A HotKey is one of the keys with the most records.
 type HotKey struct {
@@ -18,69 +15,68 @@ type HotKey struct {
 	Records int64 // a lower bound if the table is not exact
 }
 
-// Hot returns the keys with the most records, most first.
-func (t *Table[V]) Hot() []HotKey { return t.hot.top }
-
-type hotKeys struct {
-	top   []HotKey
-	least int64 // the records that it takes to enter top
-
-	// Keys outside the sample are counted by Misra and Gries's method. A count
-	// falls short by at most a fifth of the records that share its ballot.
-	votes [ballots][4]candidate
+// Compare orders keys from the hottest, and those that tie by their bytes.
+func (k HotKey) Compare(other HotKey) int {
+	if k.Records != other.Records {
+		return cmp.Compare(other.Records, k.Records)
+	}
+	return bytes.Compare(k.Key, other.Key)
 }
 
-type candidate struct {
-	sum   uint64
-	votes int64
-}
+// SameKey is bytes.Equal, except that the null key is not the empty one.
+func SameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
 
+type hotKeys struct{ top []HotKey } // hottest first
+
+// offer takes a key's records so far.
 func (h *hotKeys) offer(key []byte, records int64) {
-	offered := HotKey{key, records}
-	if records < h.least || len(h.top) == hotCount && hotter(offered, h.top[hotCount-1]) >= 0 {
+	if len(h.top) == HotCount && (HotKey{key, records}).Compare(h.top[HotCount-1]) >= 0 {
 		return
 	}
-	i := slices.IndexFunc(h.top, func(k HotKey) bool { return bytes.Equal(k.Key, key) })
+	i := slices.IndexFunc(h.top, func(k HotKey) bool { return SameKey(k.Key, key) })
 	if i < 0 {
-		h.top = append(h.top[:min(len(h.top), hotCount-1)], HotKey{Key: bytes.Clone(key)})
+		h.top = append(h.top[:min(len(h.top), HotCount-1)], HotKey{Key: bytes.Clone(key)})
 		i = len(h.top) - 1
 	}
 	h.top[i].Records = max(h.top[i].Records, records)
-	for ; i > 0 && hotter(h.top[i], h.top[i-1]) < 0; i-- {
+	for ; i > 0 && h.top[i].Compare(h.top[i-1]) < 0; i-- {
 		h.top[i], h.top[i-1] = h.top[i-1], h.top[i]
 	}
-	if len(h.top) == hotCount {
-		h.least = h.top[hotCount-1].Records
-	}
 }
 
-func hotter(a, b HotKey) int {
-	if byRecords := cmp.Compare(b.Records, a.Records); byRecords != 0 {
-		return byRecords
-	}
-	return bytes.Compare(a.Key, b.Key)
+// frequent counts the frequent keys among any number, in fixed memory, by Misra
+// and Gries's method. A count falls short by at most a fifth of the records
+// that share its bucket.
+type frequent [][4]counter
+
+type counter struct {
+	sum     uint64
+	records int64
 }
 
-func (h *hotKeys) ballot(sum uint64) *[4]candidate { return &h.votes[home(sum, ballots)] }
+func newFrequent() frequent { return make(frequent, 1<<14) }
 
-// vote returns a lower bound on the key's records so far.
-func (h *hotKeys) vote(sum uint64, records int64) int64 {
-	ballot := h.ballot(sum)
-	weakest := int64(math.MaxInt64) // its votes and then its index, so that finding it takes no branch
-	for i := range ballot {
-		c := &ballot[i]
-		if c.sum == sum {
-			c.votes += records
-			return c.votes
+func (f frequent) bucket(sum uint64) *[4]counter { return &f[indexOf(sum, len(f))] }
+
+// add returns a lower bound on the key's records so far.
+func (f frequent) add(sum uint64, records int64) int64 {
+	bucket := f.bucket(sum)
+	least := 0
+	for i := range bucket {
+		if bucket[i].sum == sum {
+			bucket[i].records += records
+			return bucket[i].records
 		}
-		weakest = min(weakest, min(c.votes, math.MaxInt64>>2)<<2|int64(i))
+		if bucket[i].records < bucket[least].records {
+			least = i
+		}
 	}
-	cancelled := min(records, weakest>>2)
-	for i := range ballot {
-		ballot[i].votes -= cancelled
+	cancelled := min(records, bucket[least].records)
+	for i := range bucket {
+		bucket[i].records -= cancelled
 	}
 	if records > cancelled {
-		ballot[weakest&3] = candidate{sum, records - cancelled}
+		bucket[least] = counter{sum, records - cancelled}
 	}
 	return records
 }

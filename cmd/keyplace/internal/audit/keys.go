@@ -57,8 +57,8 @@ func newKeyLedger(budget int64) keyLedger {
 
 func (l *keyLedger) addAll(records []record.Record, prints []keytable.Fingerprint) {
 	for i := range records {
-		if i%keytable.WarmSize == 0 {
-			l.table.Warm(prints[i:min(i+keytable.WarmSize, len(prints))])
+		if i%keytable.PrefetchSize == 0 {
+			l.table.Prefetch(prints[i:min(i+keytable.PrefetchSize, len(prints))])
 		}
 		if len(records[i].Key) > 0 {
 			l.add(&records[i], prints[i])
