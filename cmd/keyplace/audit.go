@@ -1,8 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,8 +17,8 @@ func newAudit() *cobra.Command {
 		Use:   "audit (-b HOST -t TOPIC... | --file FILE)",
 		Short: "Find how a topic was partitioned, and what is already broken",
 		Long: `Find how a topic was partitioned, and what is already broken. It joins no group and changes nothing.
-It exits 1 on mixed placements, on keys split over partitions, or on any record that breaks --expect.
-With several -t, it also says whether the topics are co-partitioned.`,
+It exits 1 on mixed placements, on keys that are ignored or split over partitions, or on any record that breaks --expect.
+With several -t, it also says whether the topics are co-partitioned. One that cannot be read costs only its own result, and the status is 2.`,
 		Example: `  keyplace audit -b localhost:9092 -t orders -t payments
   keyplace audit -b localhost:9092 -t orders --expect java@12 --since 24h
   kcat -C -e -J -b localhost:9092 -t orders | keyplace audit --file - --format jsonl`,
@@ -37,23 +37,47 @@ With several -t, it also says whether the topics are co-partitioned.`,
 		if !from.given() {
 			return errors.New("give a source: -b HOST -t TOPIC, or --file FILE")
 		}
+		if e := config.Expect; e != nil && e.Count() == 0 && from.file != "" {
+			return fmt.Errorf("--expect needs a count for a file, as in %s", e.At(12))
+		}
 		config.Memory = memory()
-		var results []audit.Result
-		err := from.each(cmd, func(s source.Source) error {
-			config.Source = s.Info
-			auditor, err := audit.New(config)
-			if err == nil {
-				err = s.Read(cmd.Context(), auditor.Add)
-			}
-			if err == nil {
-				results = append(results, auditor.Result())
-			}
-			return err
-		})
+		out := &report.Audits{Out: cmd.OutOrStdout(), JSON: *json, Compare: len(from.topics) > 1, TryFlag: "--try", MemoryFlag: "--memory"}
+		outcomes, err := auditEach(cmd, config, &from, out)
+		if err == nil && out.Compare {
+			err = out.Compared(audit.CoPartitioned(outcomes))
+		}
 		if err != nil {
 			return err
 		}
-		return cmp.Or(report.Audits(cmd.OutOrStdout(), results, *json), findingIf(slices.ContainsFunc(results, audit.Result.Failed)))
+		return auditStatus(outcomes)
 	}
 	return cmd
+}
+
+// auditEach writes each source's outcome as soon as it has it.
+func auditEach(cmd *cobra.Command, config audit.Config, from *sourceFlags, out *report.Audits) (outcomes []audit.Outcome, err error) {
+	err = from.each(cmd, func(s source.Source, openErr error) error {
+		outcome := audit.Unreadable(s.Info, openErr)
+		if openErr == nil {
+			outcome = audit.Run(cmd.Context(), config, s)
+		}
+		if outcome.Err != nil && (!s.Topic || cmd.Context().Err() != nil) {
+			return outcome.Err
+		}
+		outcomes = append(outcomes, outcome)
+		return out.Write(outcome)
+	})
+	return outcomes, err
+}
+
+func auditStatus(outcomes []audit.Outcome) error {
+	unread := slices.DeleteFunc(slices.Clone(outcomes), func(o audit.Outcome) bool { return o.Err == nil })
+	switch len(unread) {
+	case 0:
+		return findingIf(slices.ContainsFunc(outcomes, audit.Outcome.Failed))
+	case 1:
+		return unread[0].Err
+	default:
+		return fmt.Errorf("%d topics could not be read, the first being %w", len(unread), unread[0].Err)
+	}
 }

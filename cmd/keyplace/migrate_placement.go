@@ -18,14 +18,8 @@ func auditNewest(ctx context.Context, t *topic.Topic, config migrate.Config) (au
 	if err != nil {
 		return audit.Result{}, err
 	}
-	auditor, err := audit.New(audit.Config{Source: newest.Info, Memory: int64(config.Memory.ForQueues())})
-	if err != nil {
-		return audit.Result{}, err
-	}
-	if err := newest.Read(ctx, auditor.Add); err != nil {
-		return audit.Result{}, err
-	}
-	return auditor.Result(), nil
+	outcome := audit.Run(ctx, audit.Config{Memory: int64(config.Memory.ForQueues())}, newest)
+	return outcome.Result, outcome.Err
 }
 
 // sourcePlacement returns the placement for the way back: the given one, that of

@@ -72,7 +72,8 @@ func (o *outputs) keep() error {
 // discard removes what keep has not.
 func (o *outputs) discard() {
 	for _, out := range o.files {
-		if _ = out.file.Close(); out.path != "" {
+		_ = out.file.Close()
+		if out.path != "" {
 			_ = os.Remove(out.file.Name())
 		}
 	}

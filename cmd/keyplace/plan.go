@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,17 +50,14 @@ With no source, it estimates from synthetic keys.`,
 		if err := cmp.Or(htmlErr, movesErr); err != nil {
 			return err
 		}
-		if config.Memory = memory(); moves != nil {
+		config.Memory = memory()
+		if moves != nil {
 			config.OnMove = report.Moves(moves)
 		}
 
 		var result report.Plan
-		err := from.each(cmd, func(s source.Source) error {
-			results, err := weigh(cmd, config, s)
-			result.Source = s.Info
-			for _, r := range results {
-				result.Changes = append(result.Changes, report.Change{Result: r, Advice: advice.For(r, s.Info, from.connection.Flags())})
-			}
+		err := from.one(cmd, func(s source.Source) (err error) {
+			result, err = weigh(cmd.Context(), config, s, from.connection.Flags())
 			return err
 		})
 		if err == nil && html != nil {
@@ -82,29 +80,50 @@ With no source, it estimates from synthetic keys.`,
 	return cmd
 }
 
-func weigh(cmd *cobra.Command, config plan.Config, s source.Source) ([]plan.Result, error) {
+// weigh reads a source, and advises on each change. Connection holds the flags
+// that reach the cluster.
+func weigh(ctx context.Context, config plan.Config, s source.Source, connection []string) (report.Plan, error) {
 	if from := config.From; from != nil && from.Count() == 0 {
 		config.From = new(from.At(s.Partitions))
 	}
 	planner, err := plan.New(config)
 	if err != nil {
-		return nil, err
+		return report.Plan{}, err
 	}
-	var batch []plan.Record
-	err = s.Read(cmd.Context(), func(records []record.Record) error {
-		batch = slices.Grow(batch[:0], len(records))[:len(records)]
-		for i := range records {
-			r := &records[i]
-			if r.Partition == record.Unknown && config.From == nil {
-				return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
-			}
-			batch[i].Key, batch[i].Partition, batch[i].Count, batch[i].Bytes = r.Key, r.Partition, r.Count, r.Bytes
+	var extent advice.Extent
+	info, readErr := s.ReadAll(ctx, func(records []record.Record) error {
+		if s.Topic {
+			extent.Add(records)
+		} else if config.From == nil && slices.ContainsFunc(records, func(r record.Record) bool { return r.Partition == record.Unknown }) {
+			return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
 		}
-		return planner.Add(batch...)
+		return planner.Add(records...)
 	})
 	results, planErr := planner.Results() // even after an error, so that no move is still being written
-	if s.Synthetic && slices.ContainsFunc(results, func(r plan.Result) bool { return r.Undecodable > 0 }) {
-		return nil, errors.New("synthetic keys are integers as text, which this placement cannot read: give -t or --file")
+	if err := cmp.Or(readErr, planErr, checkKeysDecode(results, info)); err != nil {
+		return report.Plan{}, err
 	}
-	return results, cmp.Or(err, planErr)
+
+	oldest, biggest := extent.Oldest(), extent.Biggest()
+	if info.Sample != "" {
+		oldest, biggest = record.Unknown, record.Unknown
+	}
+	risks := advice.Retention(info.Name, info.Settings, oldest, biggest)
+	weighed := report.Plan{Source: info}
+	for _, r := range results {
+		weighed.Changes = append(weighed.Changes, report.Change{Result: r, Advice: advice.For(r, info, risks, commandLine(connection, info, r.To))})
+	}
+	return weighed, nil
+}
+
+// checkKeysDecode refuses a plan whose figures would say nothing.
+func checkKeysDecode(results []plan.Result, from source.Info) error {
+	for _, r := range results {
+		if r.Undecodable > 0 && from.Synthetic {
+			return errors.New("synthetic keys are integers as text, which this placement cannot read: give -t or --file")
+		} else if r.Undecodable > 0 && r.Decoded == 0 {
+			return fmt.Errorf("no key in %s decodes, so nothing can be planned: %w", from.Name, r.Refusals[0].Err)
+		}
+	}
+	return nil
 }

@@ -6,38 +6,43 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
-// date sets when a writer was active, from the sightings that only it explains.
-func (f *fit) date(w *Writer, own []int) {
-	var firsts, lasts, spacings []int64
+// activity returns when a writer was active, from the observations that only it
+// explains. It is past if it has been silent for longer than ever before, while
+// others wrote so much that at its old rate it would have shown.
+func (s *search) activity(own []int) (from, until int64, past bool) {
+	var firsts, lasts, intervals []int64
 	for _, i := range own {
-		seen := f.sightings[i]
-		if firsts, lasts = append(firsts, seen.first), append(lasts, seen.last); seen.records > 1 {
-			spacings = append(spacings, (seen.last-seen.first)/(seen.records-1))
+		o := s.observations[i]
+		firsts, lasts = append(firsts, o.first), append(lasts, o.last)
+		if o.records > 1 {
+			intervals = append(intervals, (o.last-o.first)/(o.records-1))
 		}
 	}
-	if w.From, w.Until = record.Unknown, record.Unknown; len(own) == 0 || slices.Min(firsts) == record.Unknown {
-		return
+	if len(own) == 0 || slices.Min(firsts) == record.Unknown {
+		return record.Unknown, record.Unknown, false
 	}
-	w.From, w.Until = slices.Min(firsts), slices.Max(lasts)
+	from, until = slices.Min(firsts), slices.Max(lasts)
 
 	// A nightly job is not past at noon. Its pauses show between its keys or, if
 	// it writes the same ones each night, between the records of every one.
 	longestPause := max(longestGap(firsts), longestGap(lasts))
-	if len(spacings) > len(own)/2 {
-		longestPause = max(longestPause, slices.Min(spacings))
+	if len(intervals) > len(own)/2 {
+		longestPause = max(longestPause, slices.Min(intervals))
 	}
 
 	var during, since float64
 	var silence int64
-	for _, seen := range f.sightings {
-		if seen.last > w.Until {
-			since, silence = since+seen.scale, max(silence, seen.last-w.Until)
-		} else if seen.last >= w.From {
-			during += seen.scale
+	for _, o := range s.observations {
+		if o.last > until {
+			since += o.weight
+			silence = max(silence, o.last-until)
+		} else if o.last >= from {
+			during += o.weight
 		}
 	}
-	expected := float64(len(own)) * since / during // of the later sightings, at its earlier rate
-	w.Past = len(f.accepted) > 1 && silence > longestPause && expected > 2*clearly
+	// The chance of seeing none where this many are expected is exp(-expected).
+	expected := float64(len(own)) * since / during
+	return from, until, len(s.accepted) > 1 && silence > longestPause && expected > oneInAMillion
 }
 
 func longestGap(times []int64) (gap int64) {

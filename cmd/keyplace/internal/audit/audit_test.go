@@ -1,7 +1,10 @@
 package audit
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
+	"flag"
 	"fmt"
 	"hash"
 	"hash/crc64"
@@ -17,25 +20,38 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
+var histories = flag.Uint64("histories", 45, "how many random histories to audit; try 600 after changing the method")
+
 // A history is a topic's records, a millisecond apart.
 type history struct {
 	*rand.Rand
 	format  string
 	keys    int
 	records []record.Record
+
+	formatted map[int]string
 }
 
 func newHistory(seed uint64, format string, keys int) *history {
-	return &history{Rand: rand.New(rand.NewPCG(seed, 0)), format: format, keys: keys}
+	return &history{Rand: rand.New(rand.NewPCG(seed, 0)), format: format, keys: keys, formatted: map[int]string{}}
 }
 
 func (h *history) put(key string, partition int, tombstone bool) {
 	h.records = append(h.records, record.Record{Key: []byte(key), Partition: partition, Count: 1, Timestamp: int64(len(h.records)), Tombstone: tombstone})
 }
 
+// key remembers what it has formatted, since fmt is slow under the race detector.
+func (h *history) key(number int) string {
+	if h.formatted[number] == "" {
+		h.formatted[number] = fmt.Sprintf(h.format, number)
+	}
+	return h.formatted[number]
+}
+
 func (h *history) write(count int, place func(key []byte) int) *history {
+	h.records = slices.Grow(h.records, count)
 	for range count {
-		key := fmt.Sprintf(h.format, h.IntN(h.keys))
+		key := h.key(h.IntN(h.keys))
 		h.put(key, place([]byte(key)), false)
 	}
 	return h
@@ -52,6 +68,8 @@ func by(notation string) func([]byte) int {
 	}
 }
 
+func always(partition int) func([]byte) int { return func([]byte) int { return partition } }
+
 func homeMade(n int) func([]byte) int {
 	table := crc64.MakeTable(crc64.ISO)
 	return func(key []byte) int { return int(rand.NewPCG(crc64.Checksum(key, table), 0).Uint64() % uint64(n)) }
@@ -59,18 +77,16 @@ func homeMade(n int) func([]byte) int {
 
 func (h *history) audit(t *testing.T, partitions int, adjust ...func(*Config)) Result {
 	t.Helper()
-	config := Config{Source: source.Info{Partitions: partitions}, Memory: 64 << 20}
+	config := Config{Memory: 64 << 20}
 	for _, change := range adjust {
 		change(&config)
 	}
-	a, err := New(config)
-	if err == nil {
-		err = a.Add(h.records)
+	read := func(_ context.Context, sink source.Sink) error { return sink(h.records) }
+	outcome := Run(t.Context(), config, source.Source{Info: source.Info{Partitions: partitions}, Read: read})
+	if outcome.Err != nil {
+		t.Fatal(outcome.Err)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return a.Result()
+	return outcome.Result
 }
 
 func (w Writer) names() (names []string) {
@@ -91,11 +107,12 @@ func summary(r Result) string {
 }
 
 func TestRandomHistoriesNameEveryWriterAndNoOther(t *testing.T) {
+	t.Parallel()
 	names := []string{
 		"java", "sarama", "librdkafka", "sarama-reference", "kafkajs-legacy", "murmur2-abs", "murmur2-unsigned", "spark", "spark-rdd", "hive-bucket-v2", "iceberg",
 	}
-	for seed := range uint64(150) {
-		h := newHistory(seed, []string{"user-%d", "%d", "order:%09d:eu"}[seed%3], 150+int(seed%150)*int(1+seed%40))
+	for seed := range *histories {
+		h := newHistory(seed, []string{"user-%d", "%d", "order:%09d:eu"}[seed%3], 150+int(seed*37%150)*int(1+seed%40))
 		partitions, wrote := 4+h.IntN(40), map[string]int{}
 		for range 1 + h.IntN(3) {
 			n := []int{partitions, 3 + h.IntN(partitions-2)}[h.IntN(2)]
@@ -120,21 +137,23 @@ func TestRandomHistoriesNameEveryWriterAndNoOther(t *testing.T) {
 }
 
 func TestChanceIsNeverAWriter(t *testing.T) {
-	for seed := range uint64(240) {
-		h := newHistory(seed, []string{"k%d", "%d", "user-%06d"}[seed%3], 60+int(seed%300)*3)
-		n, want := 2+h.IntN(23), KeysIgnored
-		switch seed / 3 % 4 {
+	t.Parallel()
+	const kinds, counts = 4, 23
+	for seed := range uint64(kinds * counts) { // each kind of writer at each count from 2 to 24
+		h := newHistory(seed, []string{"k%d", "%d", "user-%06d"}[seed%3], 60+int(seed*37%700))
+		n, want := 2+int(seed/kinds), KeysIgnored
+		switch seed % kinds {
 		case 0:
-			h.write(5000, func([]byte) int { return h.IntN(n) })
+			h.write(6*h.keys, func([]byte) int { return h.IntN(n) })
 		case 1: // skewed
-			h.write(5000, func([]byte) int { return h.IntN(1 + h.IntN(n)) })
+			h.write(6*h.keys, func([]byte) int { return h.IntN(1 + h.IntN(n)) })
 		case 2: // round-robin, in step with numbered keys
 			h.keys += 1 + (n-h.keys%n)%n
 			for i := range h.keys * n {
-				h.put(fmt.Sprintf(h.format, i%h.keys), i%n, false)
+				h.put(h.key(i%h.keys), i%n, false)
 			}
 		case 3:
-			h.write(5000, homeMade(n))
+			h.write(6*h.keys, homeMade(n))
 			want = Unknown
 		}
 		if r := h.audit(t, n); r.Verdict != want {
@@ -144,6 +163,7 @@ func TestChanceIsNeverAWriter(t *testing.T) {
 }
 
 func TestAHashThatSharesLowBitsIsNotAWriter(t *testing.T) {
+	t.Parallel()
 	polynomial := func(hash, factor int32, key []byte) int64 {
 		for _, b := range key {
 			hash = hash*factor + int32(b)
@@ -175,6 +195,7 @@ func TestAHashThatSharesLowBitsIsNotAWriter(t *testing.T) {
 }
 
 func TestStories(t *testing.T) {
+	t.Parallel()
 	sometimes := func(h *history, odds int, rare, usual func([]byte) int) func([]byte) int {
 		return func(key []byte) int {
 			if h.IntN(odds) == 0 {
@@ -216,12 +237,17 @@ func TestStories(t *testing.T) {
 			h.write(4000, by("java@3")).write(3000, by("java@6")).write(2000, by("java@12")).write(1000, by("java@24"))
 		}},
 		{"unknown", "u%d", 24, func(h *history) { h.keys = 1000; h.write(3000, homeMade(12)).write(3000, homeMade(24)) }},
-		{"unknown", "u%d", 12, func(h *history) { h.keys = 200; h.write(1000, by("java@1")) }},
+		{"keys-ignored", "u%d", 12, func(h *history) { h.keys = 200; h.write(1000, by("java@1")) }},
+		{"keys-ignored", "u%d", 20, func(h *history) { h.write(150, always(7)) }}, // no key repeats
+		{"keys-ignored", "u%d", 20, func(h *history) { h.keys = 150; h.write(1000, always(7)).put("a test", 2, false) }},
+		{"inconclusive", "u%d", 20, func(h *history) { h.keys = 3; h.write(1000, always(7)) }},
+		{"unknown", "u%d", 20, func(h *history) { h.keys = 150; h.write(1000, homeMade(2)) }},
 	} {
 		h := newHistory(1, tc.format, 100_000)
 		tc.story(h)
-		if got := summary(h.audit(t, tc.partitions)); got != tc.want {
-			t.Errorf("got %s, want %s", got, tc.want)
+		r := h.audit(t, tc.partitions)
+		if got := summary(r); got != tc.want || r.Verdict == KeysIgnored && !r.Failed() {
+			t.Errorf("got %s, failed %v, want %s", got, r.Failed(), tc.want)
 		}
 	}
 }
@@ -269,6 +295,7 @@ func TestAKeyRecreatedWithinAMillisecondIsNotDeleted(t *testing.T) {
 }
 
 func TestPastTheBudgetNothingIsCalledClean(t *testing.T) {
+	t.Parallel()
 	h := newHistory(1, "u%d", math.MaxInt32).write(200_000, by("java@12"))
 	for _, r := range h.records[:20_000] {
 		h.put(string(r.Key), (r.Partition+1)%12, true)
@@ -281,5 +308,72 @@ func TestPastTheBudgetNothingIsCalledClean(t *testing.T) {
 	}
 	if !r.Sampled() || r.Records != 220_000 {
 		t.Errorf("sampled is %v, with %d records", r.Sampled(), r.Records)
+	}
+}
+
+func TestACustomSchemeCanBeTried(t *testing.T) {
+	custom := core.Custom("ours", func(key []byte, n int) (int, error) { return homeMade(n)(key), nil })
+	h := newHistory(1, "u%d", 500).write(200, homeMade(5))
+	if got := summary(h.audit(t, 6, func(c *Config) { c.Try = []core.Scheme{custom} })); got != "consistent ours@5" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestEmptyAndNullKeys(t *testing.T) {
+	name := func(key []byte) string {
+		if key == nil {
+			return "null"
+		}
+		return "'" + string(key) + "'"
+	}
+	describe := func(r Result) string {
+		text := fmt.Sprintf("%d null, %d empty, %d keyless", r.NullKeys, r.EmptyKeys, r.Keyless)
+		if hot := r.HotKeys[0]; hot.Records > 10 {
+			text += fmt.Sprintf(", hottest %s", name(hot.Key))
+		}
+		if cause := r.SkewCause; cause != nil {
+			text += fmt.Sprintf(", skew in %d from %d of %s", cause.Partition, cause.Records, name(cause.Key))
+		}
+		return text
+	}
+	for _, tc := range []struct {
+		writer, want string
+		extra        []record.Record
+	}{
+		{"java@12", "3 null, 400 empty, 3 keyless, hottest '', skew in 9 from 400 of ''", []record.Record{
+			{Key: []byte{}, Partition: 9, Count: 400}, {Partition: 1, Count: 3},
+		}},
+		{"librdkafka@12", "0 null, 12 empty, 12 keyless, hottest ''", []record.Record{
+			{Key: []byte{}, Partition: 9, Count: 6}, {Key: []byte{}, Partition: 2, Count: 6},
+		}},
+		{"spark@12", "400 null, 0 empty, 400 keyless, skew in 6 from 400 of null", []record.Record{{Partition: 6, Count: 400}}},
+		{"java@16", "0 null, 0 empty, 0 keyless, hottest '12413413', skew in 6 from 400 of '12413413'", []record.Record{{Key: []byte("12413413"), Partition: 6, Count: 400}}},
+	} {
+		h := newHistory(1, "u%d", 100_000).write(300, by(tc.writer))
+		h.records = append(h.records, tc.extra...)
+		if r := h.audit(t, core.MustParse(tc.writer).Count()); describe(r) != tc.want || r.Verdict != Consistent {
+			t.Errorf("%s is %s:\n got %s\nwant %s", tc.writer, r.Verdict, describe(r), tc.want)
+		}
+	}
+
+	h := newHistory(1, "u%d", 100_000).write(300, by("java@12"))
+	h.put("", 9, false)
+	h.put("", 4, true)
+	if r := h.audit(t, 12); r.SplitKeys.Value != 1 || r.MissedTombstones.Value != 1 || !slices.Equal(r.MissedExamples[0].Partitions, []int{9}) {
+		t.Errorf("the empty key's tombstone missed, but got %+v", r)
+	}
+}
+
+func TestATopicThatWasNotReadIsNeverCoPartitioned(t *testing.T) {
+	topic := func(writer string, partitions int) Outcome {
+		return Outcome{Result: newHistory(1, "u%d", 1000).write(100, by(writer)).audit(t, partitions)}
+	}
+	java, bigger, unread := topic("java@6", 6), topic("java@7", 7), Unreadable(source.Info{}, errors.New("denied"))
+	for want, outcomes := range map[string][]Outcome{
+		"true true": {java, java}, "false false": {unread, java, java}, "false true": {unread, java, bigger},
+	} {
+		if got := fmt.Sprint(CoPartitioned(outcomes)); got != want {
+			t.Errorf("yes and known are %s, want %s", got, want)
+		}
 	}
 }

@@ -10,49 +10,65 @@ import (
 	"github.com/keyplace/keyplace/core"
 )
 
-// glance is how many sightings are enough to rule a candidate out.
-const glance = 1024
-
-// schemes returns the user's, every name without columns, and the typed
-// schemes that read some of the keys.
-func schemes(try []core.Scheme, sightings []*sighting) (all []core.Scheme) {
-	sightings = sightings[:min(len(sightings), glance/2)]
-	var notations []string
-	for _, s := range try {
-		notations = append(notations, s.At(0).String())
-	}
-	for _, info := range core.Catalog() {
-		notations = append(notations, info.Name)
-	}
-	typed := append([]string{":bigint", ":int", ":date", "/bigendian:bigint", "/bigendian:int"}, jsonColumns(sightings)...)
-	for _, info := range core.Catalog() {
-		for _, columns := range typed {
-			if info.Types != nil {
-				notations = append(notations, info.Name+columns)
-			}
-		}
-	}
-	for i, notation := range notations {
-		s, err := core.Parse(notation)
-		reads := func(seen *sighting) bool { _, err := s.Hash(seen.key); return err == nil }
-		if err == nil && slices.Index(notations, notation) == i && slices.ContainsFunc(sightings, reads) {
+// candidates returns the schemes to try at every count: the user's, every name
+// without columns, and the typed schemes that the keys could be.
+func candidates(try []core.Scheme, observations []*observation) (all []core.Scheme) {
+	observations = observations[:min(len(observations), 512)]
+	listed := map[string]bool{}
+	for _, s := range slices.Concat(try, catalogSchemes(observations)) {
+		s = s.At(0)
+		if !listed[s.String()] && readsAny(s, observations) {
+			listed[s.String()] = true
 			all = append(all, s)
 		}
 	}
 	return all
 }
 
+func readsAny(s core.Scheme, observations []*observation) bool {
+	return slices.ContainsFunc(observations, func(o *observation) bool {
+		_, err := o.digest(s)
+		return err == nil
+	})
+}
+
+func catalogSchemes(observations []*observation) (schemes []core.Scheme) {
+	catalog, suffixes := core.Catalog(), keyTypes(observations)
+	for _, info := range catalog {
+		schemes = append(schemes, core.MustParse(info.Name))
+	}
+	for _, info := range catalog {
+		for _, suffix := range suffixes {
+			if s, err := core.Parse(info.Name + suffix); err == nil { // or the system has no such type
+				schemes = append(schemes, s)
+			}
+		}
+	}
+	return schemes
+}
+
+// keyTypes returns the encodings and columns that some of the keys could be, as
+// they follow a scheme's name. Spark stands for all systems, since it has every type.
+func keyTypes(observations []*observation) (suffixes []string) {
+	for _, suffix := range append([]string{":bigint", ":int", ":date", "/bigendian:bigint", "/bigendian:int"}, jsonColumns(observations)...) {
+		if s, err := core.Parse("spark" + suffix); err == nil && readsAny(s, observations) {
+			suffixes = append(suffixes, suffix)
+		}
+	}
+	return suffixes
+}
+
 // jsonColumns guesses from one key: each of its fields alone, and all in order.
-func jsonColumns(sightings []*sighting) (guesses []string) {
+func jsonColumns(observations []*observation) (suffixes []string) {
 	const maxFields = 6
-	i := slices.IndexFunc(sightings, func(seen *sighting) bool { return seen.key[0] == '{' && jx.Valid(seen.key) })
+	i := slices.IndexFunc(observations, func(o *observation) bool { return o.key[0] == '{' && jx.Valid(o.key) })
 	if i < 0 {
 		return nil
 	}
 	var fields []string
 	var visit func(d *jx.Decoder, name string) error
 	visit = func(d *jx.Decoder, name string) error {
-		if name == "payload" && d.Next() == jx.Object {
+		if name == "payload" && d.Next() == jx.Object { // Kafka Connect's envelope
 			return d.Obj(visit)
 		}
 		if typ, ok := map[jx.Type]string{jx.String: "string", jx.Number: "bigint"}[d.Next()]; ok && len(fields) < maxFields {
@@ -60,9 +76,9 @@ func jsonColumns(sightings []*sighting) (guesses []string) {
 		}
 		return d.Skip()
 	}
-	_ = jx.DecodeBytes(sightings[i].key).Obj(visit) // it is valid
+	_ = jx.DecodeBytes(observations[i].key).Obj(visit) // it is valid
 	for _, columns := range append(fields, strings.Join(fields, ",")) {
-		guesses = append(guesses, "/json:"+columns, "/json:"+strings.ReplaceAll(columns, "` bigint", "` int"))
+		suffixes = append(suffixes, "/json:"+columns, "/json:"+strings.ReplaceAll(columns, "` bigint", "` int"))
 	}
-	return guesses
+	return suffixes
 }

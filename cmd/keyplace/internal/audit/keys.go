@@ -3,39 +3,14 @@ package audit
 import (
 	"bytes"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
 )
 
-const (
-	// The flags in keyState.newest.
-	tombstoneBit = 1
-	splitBit     = 2
-
-	// A later record can mend a missed tombstone, so more are kept than are shown.
-	maxMissedExamples = 200
-)
-
-// keyState is 16 bytes, so that ten million keys fit the default budget. Its
-// partitions are stored plus one.
-type keyState struct {
-	newest int64  // the newest record's timestamp, above two flags
-	home   uint16 // that record's partition
-
-	// Partitions where the key's last record is a value. A fourth is not noted,
-	// which matters only once the first three have each had a tombstone.
-	live [3]uint16
-}
-
-func (s *keyState) split() bool { return s.newest&splitBit != 0 }
-
-// missed reports a key whose deletion left a value in another partition.
-func (s *keyState) missed() bool {
-	return s.newest&tombstoneBit != 0 && s.split() && s.live != [3]uint16{}
-}
+// A later record can mend a missed tombstone, so more are kept than are shown.
+const maxMissedKeys = 200
 
 // A KeyExample is a key, and the partitions that show its problem.
 type KeyExample struct {
@@ -43,70 +18,63 @@ type KeyExample struct {
 	Partitions []int
 }
 
-// keyLedger follows each key through the partitions.
-type keyLedger struct {
+// A keyTracker follows each key through the partitions, null and empty ones aside.
+type keyTracker struct {
 	table           *keytable.Table[keyState]
 	distinct, split int64
+	anyTombstone    bool
 	splitExamples   []KeyExample
-	missedExamples  map[keytable.Fingerprint][]byte
+	missedKeys      map[keytable.Fingerprint][]byte
 }
 
-func newKeyLedger(budget int64) keyLedger {
-	return keyLedger{table: keytable.New[keyState](budget), missedExamples: map[keytable.Fingerprint][]byte{}}
+func newKeyTracker(budget int64) keyTracker {
+	return keyTracker{table: keytable.New[keyState](budget), missedKeys: map[keytable.Fingerprint][]byte{}}
 }
 
-func (l *keyLedger) addAll(records []record.Record, prints []keytable.Fingerprint) {
+func (t *keyTracker) addAll(records []record.Record, fingerprints []keytable.Fingerprint) {
 	for i := range records {
 		if i%keytable.PrefetchSize == 0 {
-			l.table.Prefetch(prints[i:min(i+keytable.PrefetchSize, len(prints))])
+			t.table.Prefetch(fingerprints[i:min(i+keytable.PrefetchSize, len(fingerprints))])
+		}
+		if records[i].Tombstone {
+			t.anyTombstone = true
 		}
 		if len(records[i].Key) > 0 {
-			l.add(&records[i], prints[i])
+			t.add(&records[i], fingerprints[i])
 		}
 	}
 }
 
-func (l *keyLedger) add(r *record.Record, f keytable.Fingerprint) {
-	s, first := l.table.Add(f, r.Key, r.Count)
-	if s == nil {
+func (t *keyTracker) add(r *record.Record, f keytable.Fingerprint) {
+	state, first := t.table.Add(f, r.Key, r.Count)
+	if state == nil {
 		return
 	}
-	here, wasMissed := uint16(r.Partition+1), s.missed()
+	before := *state
+	state.add(r)
+
 	switch {
 	case first:
-		l.distinct += l.table.Weight()
-		s.home, s.newest = here, math.MinInt64
-	case s.split():
-		l.extendExample(r)
-	case s.home != here:
-		if l.split += l.table.Weight(); len(l.splitExamples) < maxExamples {
-			l.splitExamples = append(l.splitExamples, KeyExample{bytes.Clone(r.Key), sorted(int(s.home)-1, r.Partition)})
+		t.distinct += t.table.Weight()
+	case before.split():
+		t.extendSplitExample(r)
+	case state.split():
+		t.split += t.table.Weight()
+		if len(t.splitExamples) < maxExamples {
+			other := before.newestPartition()
+			t.splitExamples = append(t.splitExamples, KeyExample{bytes.Clone(r.Key), []int{min(other, r.Partition), max(other, r.Partition)}})
 		}
-		s.newest |= splitBit
 	}
-
-	stamp := min(r.Timestamp, math.MaxInt64>>2)<<2 | s.newest&splitBit
-	if at := slices.Index(s.live[:], here); r.Tombstone {
-		if stamp |= tombstoneBit; at >= 0 {
-			s.live[at] = 0
-		}
-	} else if free := slices.Index(s.live[:], 0); at < 0 && free >= 0 {
-		s.live[free] = here
-	}
-	// Within a partition the later record is the newer; between partitions a tombstone wins a tie.
-	if stamp > s.newest || s.home == here {
-		s.newest, s.home = stamp, here
-	}
-	if missed := s.missed(); missed && !wasMissed && len(l.missedExamples) < maxMissedExamples {
-		l.missedExamples[f] = bytes.Clone(r.Key)
-	} else if wasMissed && !missed {
-		delete(l.missedExamples, f)
+	if state.missed() && !before.missed() && len(t.missedKeys) < maxMissedKeys {
+		t.missedKeys[f] = bytes.Clone(r.Key)
+	} else if before.missed() && !state.missed() {
+		delete(t.missedKeys, f)
 	}
 }
 
-func (l *keyLedger) extendExample(r *record.Record) {
-	for i := range l.splitExamples {
-		if e := &l.splitExamples[i]; bytes.Equal(e.Key, r.Key) {
+func (t *keyTracker) extendSplitExample(r *record.Record) {
+	for i := range t.splitExamples {
+		if e := &t.splitExamples[i]; bytes.Equal(e.Key, r.Key) {
 			if at, listed := slices.BinarySearch(e.Partitions, r.Partition); !listed {
 				e.Partitions = slices.Insert(e.Partitions, at, r.Partition)
 			}
@@ -114,49 +82,46 @@ func (l *keyLedger) extendExample(r *record.Record) {
 	}
 }
 
-func sorted(partitions ...int) []int { return slices.Sorted(slices.Values(partitions)) }
+// keyTotals count keys, and are estimates if the table is not exact.
+type keyTotals struct {
+	distinct, repeated, split, missed int64
 
-// totals counts the keys that came more than once, and those with a missed tombstone.
-func (l *keyLedger) totals() (repeated, missed int64) {
-	l.table.Each(func(records int64, s *keyState) {
+	// Of the keys in the table's sample: the split ones with four records or
+	// more, and how many of those are in three partitions or more.
+	busySplit, inThreePartitions int
+}
+
+func (t *keyTracker) totals() keyTotals {
+	totals := keyTotals{distinct: t.distinct, split: t.split}
+	t.table.Each(func(records int64, s *keyState) {
 		if records > 1 {
-			repeated++
+			totals.repeated += t.table.Weight()
 		}
 		if s.missed() {
-			missed++
+			totals.missed += t.table.Weight()
 		}
-	})
-	return repeated * l.table.Weight(), missed * l.table.Weight()
-}
-
-// keysKeepToTwo reports whether the split keys with several records mostly stay
-// out of a third partition, as when a topic grows and its writers do go by the key.
-func (l *keyLedger) keysKeepToTwo() bool {
-	var busy, inThree int
-	l.table.Each(func(records int64, s *keyState) {
 		if s.split() && records >= 4 {
-			if busy++; !slices.Contains(s.live[:], 0) {
-				inThree++
+			totals.busySplit++
+			if !slices.Contains(s.liveIn[:], 0) {
+				totals.inThreePartitions++
 			}
 		}
 	})
-	return busy >= 10 && inThree < busy/4
+	return totals
 }
 
-// survivors returns keys with a missed tombstone, and where their value lives on.
-func (l *keyLedger) survivors() (examples []KeyExample) {
-	for _, key := range slices.SortedFunc(maps.Values(l.missedExamples), bytes.Compare) {
-		s := l.table.Get(keytable.Of(key))
-		if s == nil || len(examples) == maxExamples {
-			continue
+// missedExamples returns keys with a missed tombstone, and where their value lives on.
+func (t *keyTracker) missedExamples() (examples []KeyExample) {
+	for _, key := range slices.SortedFunc(maps.Values(t.missedKeys), bytes.Compare) {
+		if s := t.table.Get(keytable.Of(key)); s != nil && len(examples) < maxExamples {
+			examples = append(examples, KeyExample{key, s.livePartitions()})
 		}
-		example := KeyExample{Key: key}
-		for _, partition := range s.live {
-			if partition != 0 {
-				example.Partitions = append(example.Partitions, int(partition)-1)
-			}
-		}
-		examples = append(examples, example)
 	}
 	return examples
+}
+
+// isOnlyIn reports whether all of a key's records are known to be in the partition.
+func (t *keyTracker) isOnlyIn(key []byte, partition int) bool {
+	s := t.table.Get(keytable.Of(key))
+	return s != nil && !s.split() && s.newestPartition() == partition
 }

@@ -20,48 +20,37 @@ type Writer struct {
 	// From and Until are the timestamps of records that only this writer
 	// explains, or record.Unknown.
 	From, Until int64
-	Past        bool // since Until, more time has passed and more has been written than it ever let by
+	Past        bool // it has stopped writing
 }
 
 func (w Writer) schemes() []core.Scheme { return append([]core.Scheme{w.Placement}, w.SameAs...) }
 
-// acceptOnePartition covers a topic that has or once had a single partition,
-// where all schemes agree and there is nothing for a trial to test.
-func (f *fit) acceptOnePartition() {
-	residue := f.residue(f.accepted)
-	switch {
-	case len(residue) == 0 || slices.ContainsFunc(residue, func(i int) bool { return f.sightings[i].partition != 0 }):
-	case f.maxCount == 1:
-		f.accepted = append(f.accepted, f.place(f.schemes[0].At(1)))
-	case len(f.accepted) > 0 && surprise(len(residue), len(residue), 0.5) > f.bar():
-		f.accepted = append(f.accepted, f.place(f.accepted[0].At(1)))
-	}
-}
-
 // writers describes the accepted placements, the busiest first, and counts the
 // records that none explains.
-func (f *fit) writers(records int64) (writers []Writer, unexplained int64) {
-	own := make([][]int, len(f.accepted)) // the sightings that only one explains
-	for w, p := range f.accepted {
-		for _, i := range f.residue(f.without(w)) {
-			if p.at[i] == f.sightings[i].partition {
-				own[w] = append(own[w], i)
+func (s *search) writers(records int64) (writers []Writer, unexplained int64) {
+	for w, p := range s.accepted {
+		var own []int // the observations that only this one explains
+		for _, i := range s.unexplained(s.acceptedExcept(w)) {
+			if p.predicted[i] == s.observations[i].partition {
+				own = append(own, i)
 			}
 		}
-		writer := Writer{Placement: p.Scheme, SameAs: f.sameAs(p, own[w])}
-		f.date(&writer, own[w])
+		writer := Writer{Placement: p.Scheme, SameAs: s.sameAs(p, own)}
+		writer.From, writer.Until, writer.Past = s.activity(own)
 		writers = append(writers, writer)
 	}
 
 	rest := 0.0
-	for _, i := range f.residue(f.accepted) {
-		rest += f.sightings[i].weight()
+	for _, i := range s.unexplained(s.accepted) {
+		rest += s.observations[i].estimatedRecords()
 	}
-	unexplained = min(int64(math.Ceil(rest-1e-6)), records)
+	unexplained = min(int64(math.Ceil(rest-1e-6)), records) // one stray record is never rounded away
 	left := records - unexplained
-	for w, share := range f.shares(writers) {
-		if writers[w].Records = min(left, int64(math.Round(share))); w == len(writers)-1 {
+	for w, share := range s.shares(writers) {
+		if w == len(writers)-1 {
 			writers[w].Records = left
+		} else {
+			writers[w].Records = min(left, int64(math.Round(share)))
 		}
 		left -= writers[w].Records
 	}
@@ -69,48 +58,64 @@ func (f *fit) writers(records int64) (writers []Writer, unexplained int64) {
 	return writers, unexplained
 }
 
-func (s *sighting) weight() float64 { return s.scale * float64(s.records) }
-
-func (f *fit) sameAs(p *placement, own []int) (same []core.Scheme) {
-	few := own[:min(len(own), 32)]
-	f.eachCandidate(few, func(s core.Scheme, hits, _ int) {
-		disagrees := func(i int) bool { return !allows(s, f.sightings[i].key, f.sightings[i].partition) }
-		if hits == len(few) && s.String() != p.String() && !slices.ContainsFunc(own, disagrees) {
-			same = append(same, s)
+// sameAs returns the other placements that explain all of p's own observations.
+func (s *search) sameAs(p *placement, own []int) (same []core.Scheme) {
+	few := s.first(32, own)
+	for _, c := range s.candidates {
+		hits, _ := s.hitsByCount(c, few)
+		for n := 1; n <= s.maxCount; n++ {
+			other := c.At(n)
+			disagrees := func(i int) bool { return !allows(other, s.observations[i].key, s.observations[i].partition) }
+			if hits[n] == len(few) && other.String() != p.String() && !slices.ContainsFunc(own, disagrees) {
+				same = append(same, other)
+			}
 		}
-	})
+	}
 	return same
 }
 
-// shares estimates each writer's records by expectation-maximisation.
-func (f *fit) shares(writers []Writer) []float64 {
-	byClaim := make([]float64, 1<<len(writers)) // records, by the set of writers that could have written them
-	for i, seen := range f.sightings {
-		var able, active int
-		for w, p := range f.accepted {
-			if p.at[i] == seen.partition {
-				if able |= 1 << w; seen.first <= writers[w].Until && seen.last >= writers[w].From {
-					active |= 1 << w
-				}
-			}
-		}
-		byClaim[cmp.Or(active, able)] += seen.weight()
-	}
+// shares estimates each writer's records by expectation-maximisation: records
+// that several could have written are split in proportion to the last estimate,
+// until it settles.
+func (s *search) shares(writers []Writer) []float64 {
+	bySet := s.recordsByPossibleWriters(writers)
 	shares := slices.Repeat([]float64{1}, len(writers))
 	for range 200 {
 		next := make([]float64, len(writers))
-		for claim, records := range byClaim {
+		for set, records := range bySet {
 			total := 0.0
 			for w, share := range shares {
-				total += share * float64(claim>>w&1)
+				if set&(1<<w) != 0 {
+					total += share
+				}
 			}
 			for w, share := range shares {
-				if total > 0 {
-					next[w] += records * share * float64(claim>>w&1) / total
+				if set&(1<<w) != 0 && total > 0 {
+					next[w] += records * share / total
 				}
 			}
 		}
 		shares = next
 	}
 	return shares
+}
+
+// recordsByPossibleWriters is indexed by a set of writers, a bit for each: those
+// that explain the records, and of them those that were active then, if any was.
+func (s *search) recordsByPossibleWriters(writers []Writer) []float64 {
+	bySet := make([]float64, 1<<len(writers))
+	for i, o := range s.observations {
+		var explaining, active int
+		for w, p := range s.accepted {
+			if p.predicted[i] != o.partition {
+				continue
+			}
+			explaining |= 1 << w
+			if o.first <= writers[w].Until && o.last >= writers[w].From {
+				active |= 1 << w
+			}
+		}
+		bySet[cmp.Or(active, explaining)] += o.estimatedRecords()
+	}
+	return bySet
 }

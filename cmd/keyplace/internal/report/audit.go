@@ -7,78 +7,116 @@ import (
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
 	"github.com/keyplace/keyplace/core"
-	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
 )
 
 var verdictMeanings = map[audit.Verdict]string{
 	audit.Consistent:   "one placement explains every keyed record",
 	audit.Mixed:        "no one placement explains every keyed record",
-	audit.KeysIgnored:  "keys do not decide the partition, as with round-robin or random writers",
-	audit.Unknown:      "keys decide the partition, but by no known scheme; name one with --try",
+	audit.KeysIgnored:  "keys do not decide the partition: writers take turns, choose at random, or send all to one",
+	audit.Unknown:      "keys decide the partition, but by no known scheme",
 	audit.Inconclusive: "no known scheme stands out from chance, and there are too few keys, repeats or partitions to say more",
 }
 
-// Audits writes a result for each source, and for several whether they are co-partitioned.
-func Audits(w io.Writer, results []audit.Result, json bool) error {
-	var together *bool
-	if yes, known := audit.CoPartitioned(results); known {
-		together = &yes
+// Audits writes the outcomes of an audit as they come.
+type Audits struct {
+	Out     io.Writer
+	JSON    bool
+	Compare bool // there are several topics, and Compared will be called
+
+	TryFlag, MemoryFlag string
+
+	started bool
+	held    []outcomeJSON
+}
+
+// Write writes one outcome. JSON that is to say whether the topics are
+// co-partitioned has to wait for Compared.
+func (a *Audits) Write(o audit.Outcome) error {
+	var p page
+	if a.started {
+		p.line("")
+	}
+	a.started = true
+	switch {
+	case a.JSON && a.Compare:
+		a.held = append(a.held, newOutcomeJSON(o))
+		return nil
+	case a.JSON:
+		return writeLine(a.Out, newOutcomeJSON(o))
+	case o.Err == nil:
+		a.findings(&p, o.Result)
+	case a.Compare: // alone, the command's own error says it all
+		p.line("%s: NOT AUDITED: %s", o.Source.Name, o.Err)
+	}
+	return p.flush(a.Out)
+}
+
+// Compared ends the output with whether the topics are co-partitioned.
+func (a *Audits) Compared(coPartitioned, known bool) error {
+	if a.JSON {
+		var answer *bool
+		if known {
+			answer = &coPartitioned
+		}
+		return writeLines(a.Out, each(a.held, func(o outcomeJSON) comparedJSON { return comparedJSON{o, answer} }))
 	}
 	var p page
-	for i, r := range results {
-		if json {
-			object := auditJSON(r)
-			if len(results) > 1 {
-				object["co_partitioned"] = together
-			}
-			if err := writeLine(w, object); err != nil {
-				return err
-			}
-			continue
-		}
-		if i > 0 {
-			p.line("")
-		}
-		p.audit(r)
-	}
 	switch {
-	case json || len(results) == 1:
-	case together == nil:
+	case !known:
 		p.line("\nCo-partitioned: cannot tell, without a known placement for each topic.")
-	case *together:
+	case coPartitioned:
 		p.line("\nCo-partitioned: yes, the topics have the same partition count and placement.")
 	default:
 		p.line("\nCo-partitioned: NO, the topics do not all have one partition count and one placement, so joins will miss.")
 	}
-	return p.flush(w)
+	return p.flush(a.Out)
 }
 
-func (p *page) audit(r audit.Result) {
+func (a *Audits) findings(p *page, r audit.Result) {
 	partitions := atLeast(int64(len(r.Load)), r.Source.Topic) // a dump does not give the count
 	p.line("%s: %s records, %s keys, %s partitions", r.Source.Name, r.Records, estimate(r.Keys.Value, r.Keys.Margin), partitions)
-	if r.Keyless > 0 {
-		p.line("%s of the records are keyless.", r.Keyless)
+	if r.NullKeys > 0 {
+		p.line("%s of the records are keyless, with a null key.", r.NullKeys)
+	}
+	if r.EmptyKeys > 0 {
+		p.line("%s of the records have an empty key, which some clients hash and others spread.", r.EmptyKeys)
 	}
 	if r.Source.Sample != "" {
 		p.line("This is a sample: %s.", r.Source.Sample)
 	}
 	if !r.KeysExact {
-		p.line("There are too many keys for --memory: figures about keys are estimates from a sample of them.")
+		p.line("There are too many keys for %s: figures about keys are estimates from a sample of them.", a.MemoryFlag)
 	}
 	if r.Source.Held != nil {
 		p.line("An open transaction holds back partitions %s: their later records were not read.", r.Source.Held)
 	}
-	p.line("\nVerdict: %s (%s)", r.Verdict, verdictMeanings[r.Verdict])
+	meaning := verdictMeanings[r.Verdict]
+	if r.Verdict == audit.Unknown {
+		meaning += "; name one with " + a.TryFlag
+	}
+	p.line("\nVerdict: %s (%s)", r.Verdict, meaning)
 	p.writers(r)
 	p.damage(r)
 	if r.Expect != nil {
 		p.expectation(r.Expect)
 	}
-	if r.Records == 0 {
-		return
+	if r.Records > 0 {
+		p.load(r)
 	}
-	p.line("\nLoad, in records: the busiest partition has %sx the mean", fmt.Sprintf("%.2f", skew(r.Load)))
+}
+
+func (p *page) load(r audit.Result) {
+	p.line("\nLoad, in records: the busiest partition has %sx the mean", fmt.Sprintf("%.2f", r.Skew))
+	if cause := r.SkewCause; cause != nil {
+		key := "the key " + quoteKey(cause.Key)
+		if cause.Key == nil {
+			key = "the null key"
+		} else if len(cause.Key) == 0 {
+			key = "the empty key"
+		}
+		p.line("  The cause is %s, with %s of the %s records in partition %s.", key, cause.Records, r.Load[cause.Partition], cause.Partition)
+	}
 	p.bars(r.Load)
 	if len(r.HotKeys) > 0 && r.HotKeys[0].Records > 1 {
 		p.line("\nHot keys")
@@ -98,11 +136,15 @@ func atLeast(n int64, exact bool) string {
 }
 
 func (p *page) writers(r audit.Result) {
-	keyed := r.Records - r.Keyless
+	keyed := r.Keyed()
 	for _, w := range r.Writers {
 		active := ""
 		if w.Until != record.Unknown {
-			active = fmt.Sprintf("%s, seen %s to %s", map[bool]string{false: "current", true: "past"}[w.Past], moment(w.From), moment(w.Until))
+			state := "current"
+			if w.Past {
+				state = "past"
+			}
+			active = fmt.Sprintf("%s, seen %s to %s", state, moment(w.From), moment(w.Until))
 		}
 		p.line("  %s\t%s records\t%s\t%s", w.Placement, w.Records, percent(w.Records, keyed), active)
 	}
@@ -136,7 +178,11 @@ func (p *page) damage(r audit.Result) {
 			p.line("  %s\tin partitions %s", e.Key, e.Partitions)
 		}
 	}
-	p.line("Tombstones that missed their value: %s", count(r.MissedTombstones))
+	missed := count(r.MissedTombstones)
+	if !r.Source.Topic && !r.AnyTombstone && r.SplitKeys.Value > 0 {
+		missed = "the file shows no tombstones, which does not rule them out"
+	}
+	p.line("Tombstones that missed their value: %s", missed)
 	for _, e := range r.MissedExamples {
 		p.line("  %s\tsurvives in partitions %s", e.Key, e.Partitions)
 	}
@@ -153,57 +199,11 @@ func (p *page) expectation(e *audit.Expectation) {
 	default:
 		p.line("\nExpected %s: FAILED by %s of %s records", e.Placement, e.Broken, e.Checked)
 	}
-	for _, b := range e.Examples {
-		if b.Err != nil {
-			p.line("  %s\t%s", b.Key, b.Err)
+	for _, m := range e.Examples {
+		if m.Err != nil {
+			p.line("  %s\t%s", m.Key, m.Err)
 		} else {
-			p.line("  %s\tis in partition %s, not %s", b.Key, b.Partition, b.Want)
+			p.line("  %s\tis in partition %s, not %s", m.Key, m.Partition, m.Want)
 		}
 	}
-}
-
-func auditJSON(r audit.Result) map[string]any {
-	example := func(e audit.KeyExample) any {
-		return struct {
-			keyJSON
-			Partitions []int `json:"partitions"`
-		}{newKeyJSON(e.Key), e.Partitions}
-	}
-	object := map[string]any{
-		"source": r.Source, "verdict": r.Verdict, "sampled": r.Sampled(), "failed": r.Failed(),
-		"records": r.Records, "keyless": r.Keyless, "unexplained": r.Unexplained,
-		"placements": each(r.Writers, func(w audit.Writer) any {
-			writer := map[string]any{"placement": w.Placement, "same_as": append([]core.Scheme{}, w.SameAs...), "records": w.Records}
-			if w.Until != record.Unknown {
-				writer["first_seen"], writer["last_seen"], writer["current"] = moment(w.From), moment(w.Until), !w.Past
-			}
-			return writer
-		}),
-		"unused_partitions": r.Unused(), "load": r.Load, "skew": skew(r.Load),
-		"keys": r.Keys.Value, "keys_exact": r.KeysExact,
-		"split_keys": r.SplitKeys.Value, "split_examples": each(r.SplitExamples, example),
-		"missed_tombstones": r.MissedTombstones.Value, "missed_examples": each(r.MissedExamples, example),
-		"hot_keys": each(r.HotKeys, func(hot keytable.HotKey) any {
-			return struct {
-				keyJSON
-				Records int64 `json:"records"`
-			}{newKeyJSON(hot.Key), hot.Records}
-		}),
-	}
-	if !r.KeysExact {
-		object["margins"] = map[string]int64{"keys": r.Keys.Margin, "split_keys": r.SplitKeys.Margin, "missed_tombstones": r.MissedTombstones.Margin}
-	}
-	if e := r.Expect; e != nil {
-		object["expect"] = map[string]any{
-			"placement": e.Placement, "checked": e.Checked, "broken": e.Broken, "undecodable": e.Undecodable,
-			"examples": each(e.Examples, func(b audit.Breach) any {
-				return struct {
-					keyJSON
-					Partition int  `json:"partition"`
-					Want      *int `json:"want"`
-				}{newKeyJSON(b.Key), b.Partition, known(b.Want)}
-			}),
-		}
-	}
-	return object
 }

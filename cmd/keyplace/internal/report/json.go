@@ -11,19 +11,22 @@ import (
 
 // keyJSON holds a key as text if it is UTF-8, and as hex if not.
 type keyJSON struct {
-	Key    *string `json:"key,omitempty"`
-	KeyHex string  `json:"key_hex,omitempty"`
+	Key    any    `json:"key,omitempty"`
+	KeyHex string `json:"key_hex,omitempty"`
 }
 
 func newKeyJSON(key []byte) keyJSON {
-	if utf8.Valid(key) {
-		return keyJSON{Key: new(string(key))}
+	switch {
+	case key == nil:
+		return keyJSON{Key: json.RawMessage("null")}
+	case utf8.Valid(key):
+		return keyJSON{Key: string(key)}
 	}
 	return keyJSON{KeyHex: hex.EncodeToString(key)}
 }
 
-// writeKey is keyJSON for output of a line per key, where reflection would be
-// most of the work.
+// writeKey is keyJSON for output of a line per key. Marshalling a struct for each
+// line makes locate take over twice as long on a million keys.
 func writeKey(w *jx.Writer, key []byte) {
 	switch {
 	case key == nil:
@@ -58,4 +61,13 @@ func writeLine(w io.Writer, object any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(object)
+}
+
+func writeLines[T any](w io.Writer, objects []T) error {
+	for _, object := range objects {
+		if err := writeLine(w, object); err != nil {
+			return err
+		}
+	}
+	return nil
 }

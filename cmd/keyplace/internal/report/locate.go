@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,163 +11,135 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/locate"
 	"github.com/keyplace/keyplace/core"
 )
 
-// A Locator writes where keys go, as it is given them.
-type Locator struct {
-	Refused int // keys that do not decode under some scheme
-
-	out              *bufio.Writer
-	schemes          []core.Scheme
-	names            []string
-	json, explain    bool
-	started, refused bool
-	line             jx.Writer
+// Locations writes where keys go, as it is given them.
+type Locations struct {
+	out           *bufio.Writer
+	names         []string
+	json, explain bool
+	started       bool
+	jsonWriter    jx.Writer
 }
 
-// NewLocator takes schemes that have a count.
-func NewLocator(w io.Writer, schemes []core.Scheme, json, explain bool) *Locator {
-	return &Locator{out: bufio.NewWriterSize(w, 64<<10), schemes: schemes, names: each(schemes, core.Scheme.String), json: json, explain: explain}
+// NewLocations returns a writer for what a locator with these placements finds.
+func NewLocations(w io.Writer, placements []core.Scheme, json, explain bool) *Locations {
+	return &Locations{out: bufio.NewWriterSize(w, 64<<10), names: each(placements, core.Scheme.String), json: json, explain: explain}
 }
 
 // Flush ends the output.
-func (l *Locator) Flush() error { return l.out.Flush() }
+func (l *Locations) Flush() error { return l.out.Flush() }
 
-// Locate writes a key's partition under each scheme.
-func (l *Locator) Locate(key []byte) error {
-	l.line.Reset()
+// Write writes a key's location under each placement.
+func (l *Locations) Write(key []byte, locations []locate.Location) error {
+	text := l.out.AvailableBuffer()
 	switch {
 	case l.json:
-		l.asJSON(key)
+		text = l.appendJSON(text, key, locations)
 	case l.explain:
-		l.explained(key)
+		text = l.appendExplained(text, key, locations)
 	default:
-		l.asRow(key)
+		text = l.appendRow(text, key, locations)
 	}
-	if l.refused {
-		l.Refused, l.refused = l.Refused+1, false
-	}
-	_, err := l.out.Write(l.line.Buf)
+	_, err := l.out.Write(text)
 	return err
 }
 
-// place returns -1 and no error for a key that is spread.
-func (l *Locator) place(s core.Scheme, key []byte) (hash int32, partition int, err error) {
-	if hash, err = s.Hash(key); err == nil {
-		partition, err = s.PartitionHash(hash, s.Count())
-		return hash, partition, err
-	}
-	if errors.Is(err, core.ErrKeyless) {
-		return 0, -1, nil
-	}
-	l.refused = true
-	return 0, -1, err
-}
-
-func (l *Locator) asJSON(key []byte) {
-	w := &l.line
-	for i, s := range l.schemes {
-		hash, partition, err := l.place(s, key)
+func (l *Locations) appendJSON(text, key []byte, locations []locate.Location) []byte {
+	w := &l.jsonWriter
+	w.Buf = text
+	for i, at := range locations {
 		w.ObjStart()
 		writeKey(w, key)
 		w.RawStr(`,"scheme":`)
 		w.Str(l.names[i])
 		switch {
-		case err != nil:
+		case at.Err != nil:
 			w.RawStr(`,"error":`)
-			w.Str(err.Error())
-		case partition < 0:
+			w.Str(at.Err.Error())
+		case at.Spread:
 			w.RawStr(`,"hash":null,"partition":null`)
 		default:
 			w.RawStr(`,"hash":`)
-			w.Int32(hash)
+			w.Int32(at.Hash)
 			w.RawStr(`,"partition":`)
-			w.Int(partition)
+			w.Int(at.Partition)
 			if l.explain {
-				arithmetic, _ := s.Explain(hash, s.Count())
 				w.RawStr(`,"explain":`)
-				w.Str(arithmetic)
+				w.Str(at.Arithmetic)
 			}
 		}
 		w.RawStr("}\n")
 	}
+	return w.Buf
 }
 
-func (l *Locator) explained(key []byte) {
-	l.line.Buf = fmt.Appendf(l.line.Buf, "%s [% .32x]\n", quoteKey(key), key)
-	for i, s := range l.schemes {
-		hash, partition, err := l.place(s, key)
-		text, _ := s.Explain(hash, s.Count())
-		if err != nil {
-			text = errors.Unwrap(err).Error() // without the scheme's name
-		} else if partition < 0 {
-			text = "not hashed: such records are spread over the partitions"
+func (l *Locations) appendExplained(text, key []byte, locations []locate.Location) []byte {
+	text = fmt.Appendf(text, "%s [% .32x]\n", quoteKey(key), key)
+	for i, at := range locations {
+		explanation := at.Arithmetic
+		if at.Err != nil {
+			explanation = cmp.Or(errors.Unwrap(at.Err), at.Err).Error() // without the scheme's name
+		} else if at.Spread {
+			explanation = "not hashed: such records are spread over the partitions"
 		}
-		l.line.Buf = fmt.Appendf(l.line.Buf, "  %s: %s\n", Plain(l.names[i]), Plain(text))
+		text = fmt.Appendf(text, "  %s: %s\n", Plain(l.names[i]), Plain(explanation))
 	}
+	return text
 }
 
-// asRow puts the key last, so that the columns line up without holding rows back.
-func (l *Locator) asRow(key []byte) {
+// appendRow puts the key last, so that the columns line up without holding rows back.
+func (l *Locations) appendRow(text, key []byte, locations []locate.Location) []byte {
 	const narrowest = len("spread")
-	row := l.line.Buf
 	if !l.started {
 		for _, name := range l.names {
-			row = fmt.Appendf(row, "%-*s  ", narrowest, Plain(name))
+			text = fmt.Appendf(text, "%-*s  ", narrowest, Plain(name))
 		}
-		row, l.started = append(row, "key\n"...), true
+		text = append(text, "key\n"...)
+		l.started = true
 	}
 	var causes []string
-	for i, s := range l.schemes {
-		end := len(row) + max(len(l.names[i]), narrowest) + 2
-		switch _, partition, err := l.place(s, key); {
-		case err != nil:
-			row, causes = append(row, "error"...), append(causes, Plain(err.Error()))
-		case partition < 0:
-			row = append(row, "spread"...)
+	for i, at := range locations {
+		end := len(text) + max(len(l.names[i]), narrowest) + 2
+		switch {
+		case at.Err != nil:
+			text = append(text, "error"...)
+			causes = append(causes, Plain(at.Err.Error()))
+		case at.Spread:
+			text = append(text, "spread"...)
 		default:
-			row = strconv.AppendInt(row, int64(partition), 10)
+			text = strconv.AppendInt(text, int64(at.Partition), 10)
 		}
-		for row = append(row, ' '); len(row) < end; {
-			row = append(row, ' ')
+		text = append(text, ' ')
+		for len(text) < end {
+			text = append(text, ' ')
 		}
 	}
-	if key == nil {
-		row = append(row, "null"...)
-	} else {
-		row = strconv.AppendQuote(row, string(key))
-	}
+	text = appendKey(text, key)
 	if causes != nil {
-		row = append(row, "  "+strings.Join(causes, "; ")...)
+		text = append(text, "  "+strings.Join(causes, "; ")...)
 	}
-	row = append(row, '\n')
-	l.line.Buf = row
+	return append(text, '\n')
 }
 
 // Schemes lists every scheme name, and what it matches.
-func Schemes(w io.Writer, json bool) error {
+func Schemes(w io.Writer, schemes []locate.Scheme, json bool) error {
+	if json {
+		return writeLines(w, schemes)
+	}
 	var p page
 	p.line("scheme\tnull key\tempty key\tmatches")
-	for _, info := range core.Catalog() {
-		rule := func(key []byte) string {
-			if _, err := core.MustParse(info.Name).Hash(key); err != nil {
-				return "spread"
-			}
-			return "hashed"
+	var typed []string
+	for _, s := range schemes {
+		p.line("%s\t%s\t%s\t%s", s.Name, s.NullKey, s.EmptyKey, s.Matches)
+		if len(s.Types) > 0 {
+			typed = append(typed, s.Name)
 		}
-		if !json {
-			p.line("%s\t%s\t%s\t%s", info.Name, rule(nil), rule([]byte{}), info.Matches)
-		} else if err := writeLine(w, map[string]any{
-			"name": info.Name, "matches": info.Matches, "null_key": rule(nil), "empty_key": rule([]byte{}), "types": append([]string{}, info.Types...),
-		}); err != nil {
-			return err
-		}
-	}
-	if json {
-		return nil
 	}
 	p.line("\nWrite name[/encoding][:columns][@partitions], as in java@12 or 'spark/json:tenant string,id bigint@8'.")
-	p.line("The last five take columns, and the encodings text, bigendian and json. Their partition is also the bucket to read.")
+	p.line("These take columns and an encoding: %s.", strings.Join(typed, ", "))
+	p.line("For Spark, Hive and Iceberg the partition is also the bucket to read.")
 	return p.flush(w)
 }

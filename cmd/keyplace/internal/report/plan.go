@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -40,20 +39,32 @@ func (pl Plan) headed(heading []string, cell func(Change) string) []string {
 
 func (c Change) name() string { return c.To.String() }
 
-func (pl Plan) summary() [][]string {
-	moved := func(s plan.Share, format func(value, margin int64) string, margin plan.Share) string {
-		if s.Total == plan.Unknown {
-			return "unknown"
-		}
-		return fmt.Sprintf("%s of %s (%s)", format(s.Moved, margin.Moved), format(s.Total, margin.Total), percent(s.Moved, s.Total))
+func (c Change) moved(s, margin plan.Share, format func(value, margin int64) string) string {
+	if c.Records.Total == 0 {
+		return "no keyed records"
+	} else if s.Total == plan.Unknown {
+		return "unknown"
 	}
+	text := fmt.Sprintf("%s of %s (%s)", format(s.Moved, margin.Moved), format(s.Total, margin.Total), percent(s.Moved, s.Total))
+	if c.Undecodable > 0 { // they may move too
+		return "at least " + text
+	}
+	return text
+}
+
+func (c Change) skew() string {
+	before, after := c.Skew()
+	return fmt.Sprintf("%.2fx, from %.2fx", after, before)
+}
+
+func (pl Plan) summary() [][]string {
 	size := func(bytes, _ int64) string { return humanize.IBytes(uint64(bytes)) }
 	rows := [][]string{
 		pl.headed([]string{"from " + pl.from() + " to"}, Change.name),
-		pl.headed([]string{"records that move"}, func(c Change) string { return moved(c.Records, estimate, plan.Share{}) }),
-		pl.headed([]string{"keys that move"}, func(c Change) string { return moved(c.Keys, estimate, c.KeysMargin) }),
-		pl.headed([]string{"bytes that move"}, func(c Change) string { return moved(c.Bytes, size, plan.Share{}) }),
-		pl.headed([]string{"busiest over mean"}, func(c Change) string { return fmt.Sprintf("%.2fx, from %.2fx", skew(c.After), skew(c.Before)) }),
+		pl.headed([]string{"records that move"}, func(c Change) string { return c.moved(c.Records, plan.Share{}, estimate) }),
+		pl.headed([]string{"keys that move"}, func(c Change) string { return c.moved(c.Keys, c.KeysMargin, estimate) }),
+		pl.headed([]string{"bytes that move"}, func(c Change) string { return c.moved(c.Bytes, plan.Share{}, size) }),
+		pl.headed([]string{"busiest over mean"}, Change.skew),
 	}
 	for _, apart := range []struct {
 		heading string
@@ -90,6 +101,16 @@ func (pl Plan) hotKeys() (rows [][]string) {
 	return slices.Insert(rows, 0, pl.headed([]string{"key", "records", pl.from()}, Change.name))
 }
 
+// retention is the same for every change that needs a migration.
+func (pl Plan) retention() []string {
+	for _, c := range pl.Changes {
+		if len(c.Retention) > 0 {
+			return each(c.Retention, func(r advice.Risk) string { return r.Text })
+		}
+	}
+	return nil
+}
+
 func (pl Plan) warnings() (all []string) {
 	for _, c := range pl.Changes {
 		for _, warning := range c.Warnings {
@@ -112,6 +133,11 @@ func (pl Plan) Text(w io.Writer) error {
 			row[0] = "  " + row[0]
 			p.row(row)
 		}
+	}
+	if risks := pl.retention(); risks != nil {
+		p.line("Retention may overtake this migration")
+		p.bullets(risks)
+		p.line("")
 	}
 	p.line("Plan for %s", pl.Source.Name)
 	table(pl.summary())
@@ -141,22 +167,14 @@ func (p *page) bullets(lines []string) {
 }
 
 func (p *page) change(c Change) {
-	const shown = 5
-	var largest []plan.Flow // there may be a million: too many to sort
-	var moving int64
-	for _, f := range c.Flows {
-		if f.From == f.To {
-			continue
+	if largest, all := c.LargestMoves(5); all > 0 {
+		about := "~"
+		if c.KeysExact {
+			about = ""
 		}
-		if moving++; len(largest) < shown || f.Records > largest[shown-1].Records {
-			largest = append(largest[:min(len(largest), shown-1)], f)
-			slices.SortStableFunc(largest, func(a, b plan.Flow) int { return cmp.Compare(b.Records, a.Records) })
-		}
-	}
-	if moving > 0 {
-		p.line("\nLargest flows to %s, of %s", c.To, moving)
+		p.line("\nLargest flows to %s, of %s", c.To, int64(all))
 		for _, f := range largest {
-			p.line("  %s -> %s\t%s records\t%s%s keys", f.From, f.To, f.Records, map[bool]string{false: "~"}[c.KeysExact], f.Keys)
+			p.line("  %s -> %s\t%s records\t%s%s keys", f.From, f.To, f.Records, about, f.Keys)
 		}
 	}
 	if len(c.Hazards) > 0 {
@@ -165,7 +183,8 @@ func (p *page) change(c Change) {
 	}
 	p.line("\nSteps to %s", c.To)
 	for i, step := range c.Steps {
-		if p.line("  %s. %s", i+1, step.Do); step.Command != "" {
+		p.line("  %s. %s", i+1, step.Do)
+		if step.Command != "" {
 			p.line("       %s", step.Command)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/keyplace/keyplace/internal/load"
 )
 
 //go:embed plan.html
@@ -41,11 +43,17 @@ func (pl Plan) HTML(w io.Writer) error {
 		Loads []chart
 		Heat  chart
 	}
+	type content struct {
+		Name                string
+		Retention, Warnings []string
+		Summary, HotKeys    [][]string
+		Sections            []section
+	}
 	planPage := template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma}).Parse(planTemplate))
-	return planPage.Execute(w, map[string]any{
-		"Name": pl.Source.Name, "Summary": pl.summary(), "Warnings": pl.warnings(), "HotKeys": pl.hotKeys(),
-		"Sections": each(pl.Changes, func(c Change) section {
-			top := max(peak(c.Before), peak(c.After), 1)
+	return planPage.Execute(w, content{
+		Name: pl.Source.Name, Retention: pl.retention(), Summary: pl.summary(), Warnings: pl.warnings(), HotKeys: pl.hotKeys(),
+		Sections: each(pl.Changes, func(c Change) section {
+			top := max(load.Busiest(c.Before), load.Busiest(c.After), 1)
 			return section{c, []chart{loadChart("Before: "+pl.from(), c.Before, top), loadChart("After: "+c.name(), c.After, top)}, heatMap(c)}
 		}),
 	})
@@ -81,15 +89,15 @@ func (a axis) ticks() (ticks []tick) {
 	return ticks
 }
 
-func loadChart(title string, load []int64, top int64) chart {
-	x := newAxis(len(load), 125)
+func loadChart(title string, byPartition []int64, top int64) chart {
+	x := newAxis(len(byPartition), 125)
 	c := chart{Title: title, Top: top, XTicks: x.ticks()}
 	if x.step > 1 {
 		c.Note = fmt.Sprintf("Each bar is the busiest of %d partitions.", x.step)
 	}
 	for group := range x.groups() {
 		first, end := x.bounds(group)
-		records := peak(load[first:end])
+		records := load.Busiest(byPartition[first:end])
 		at, width := x.place(group)
 		height := round(100 * float64(records) / float64(top))
 		c.Marks = append(c.Marks, mark{
@@ -106,7 +114,8 @@ func heatMap(c Change) chart {
 	x, y := axis{len(c.After), step}, axis{len(c.Before), step}
 	cells, staying := make([]int64, x.groups()*y.groups()), make([]int64, y.groups())
 	for _, f := range c.Flows {
-		if cells[f.From/step*x.groups()+f.To/step] += f.Records; f.From == f.To {
+		cells[f.From/step*x.groups()+f.To/step] += f.Records
+		if f.From == f.To {
 			staying[f.From/step] += f.Records
 		}
 	}

@@ -6,9 +6,47 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/advice"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/plan"
 )
+
+type changeJSON struct {
+	Source source.Info  `json:"source"`
+	From   *core.Scheme `json:"from"`
+	To     core.Scheme  `json:"to"`
+
+	Records *shareJSON `json:"records"`
+	Keys    keysJSON   `json:"keys"`
+	Bytes   *shareJSON `json:"bytes"`
+
+	Keyless             int64         `json:"keyless"`
+	Undecodable         int64         `json:"undecodable"`
+	UndecodableExamples []refusalJSON `json:"undecodable_examples"`
+	ContradictsFrom     int64         `json:"contradicts_from"`
+
+	Flows   []flowJSON         `json:"flows"`
+	Load    loadJSON           `json:"load"`
+	HotKeys []placedHotKeyJSON `json:"hot_keys"`
+	advice.Advice
+}
+
+type shareJSON struct {
+	Total int64 `json:"total"`
+	Moved int64 `json:"moved"`
+}
+
+type keysJSON struct {
+	shareJSON
+	Exact  bool       `json:"exact"`
+	Margin *shareJSON `json:"margin,omitempty"`
+}
+
+type refusalJSON struct {
+	keyJSON
+	Error string `json:"error"`
+}
 
 type flowJSON struct {
 	From    int    `json:"from"`
@@ -18,68 +56,69 @@ type flowJSON struct {
 	Bytes   *int64 `json:"bytes"`
 }
 
-func shareJSON(s plan.Share) map[string]any {
+type loadJSON struct {
+	Before []int64 `json:"before"`
+	After  []int64 `json:"after"`
+}
+
+type placedHotKeyJSON struct {
+	hotKeyJSON
+	From *int `json:"from"`
+	To   *int `json:"to"`
+}
+
+func newShareJSON(s plan.Share) *shareJSON {
 	if s.Total == plan.Unknown {
 		return nil
 	}
-	return map[string]any{"total": s.Total, "moved": s.Moved}
+	return new(shareJSON(s))
 }
 
 // JSON writes an object a line, one for each change.
-func (pl Plan) JSON(w io.Writer) error {
-	for _, c := range pl.Changes {
-		keys := shareJSON(c.Keys)
-		if keys["exact"] = c.KeysExact; !c.KeysExact {
-			keys["margin"] = shareJSON(c.KeysMargin)
-		}
-		err := writeLine(w, map[string]any{
-			"source": pl.Source, "from": c.From, "to": c.To,
-			"records": shareJSON(c.Records), "keys": keys, "bytes": shareJSON(c.Bytes),
-			"keyless": c.Keyless, "undecodable": c.Undecodable, "contradicts_from": c.Check.Elsewhere,
-			"undecodable_examples": each(c.Refusals, func(r plan.Refusal) any {
-				return struct {
-					keyJSON
-					Error string `json:"error"`
-				}{newKeyJSON(r.Key), r.Err.Error()}
-			}),
-			"flows": each(c.Flows, func(f plan.Flow) flowJSON { return flowJSON{f.From, f.To, f.Records, f.Keys, known(f.Bytes)} }),
-			"load":  map[string]any{"before": c.Before, "after": c.After},
-			"hot_keys": each(c.HotKeys, func(hot plan.HotKey) any {
-				return struct {
-					keyJSON
-					Records int64 `json:"records"`
-					From    *int  `json:"from"`
-					To      *int  `json:"to"`
-				}{newKeyJSON(hot.Key), hot.Records, known(hot.From), known(hot.To)}
-			}),
-			"warnings": c.Warnings, "hazards": c.Hazards, "steps": c.Steps,
-		})
-		if err != nil {
-			return err
-		}
+func (pl Plan) JSON(w io.Writer) error { return writeLines(w, each(pl.Changes, pl.changeJSON)) }
+
+func (pl Plan) changeJSON(c Change) changeJSON {
+	keys := keysJSON{shareJSON: shareJSON(c.Keys), Exact: c.KeysExact}
+	if !c.KeysExact {
+		keys.Margin = newShareJSON(c.KeysMargin)
 	}
-	return nil
+	return changeJSON{
+		Source: pl.Source, From: c.From, To: c.To,
+		Records: newShareJSON(c.Records), Keys: keys, Bytes: newShareJSON(c.Bytes),
+		Keyless: c.Keyless, Undecodable: c.Undecodable, ContradictsFrom: c.Check.Elsewhere,
+		UndecodableExamples: each(c.Refusals, func(r plan.Refusal) refusalJSON { return refusalJSON{newKeyJSON(r.Key), r.Err.Error()} }),
+		Flows:               each(c.Flows, func(f plan.Flow) flowJSON { return flowJSON{f.From, f.To, f.Records, f.Keys, known(f.Bytes)} }),
+		Load:                loadJSON{c.Before, c.After},
+		HotKeys: each(c.HotKeys, func(hot plan.HotKey) placedHotKeyJSON {
+			return placedHotKeyJSON{hotKeyJSON{newKeyJSON(hot.Key), hot.Records}, known(hot.From), known(hot.To)}
+		}),
+		Advice: c.Advice,
+	}
 }
 
 // Moves returns a plan.Config.OnMove that writes a JSON line for each move.
 func Moves(out *bufio.Writer) func(plan.Move) error {
 	var w jx.Writer
-	names := map[core.Scheme]string{}
 	return func(m plan.Move) error {
-		if names[m.Placement] == "" {
-			names[m.Placement] = m.Placement.String()
-		}
 		w.Reset()
 		w.ObjStart()
 		writeKey(&w, m.Key)
 		w.RawStr(`,"from":`)
-		w.Int(m.From)
+		writePartition(&w, m.From)
 		w.RawStr(`,"to":`)
-		w.Int(m.To)
+		writePartition(&w, m.To)
 		w.RawStr(`,"placement":`)
-		w.Str(names[m.Placement])
+		w.Str(m.Placement.String())
 		w.RawStr("}\n")
 		_, err := out.Write(w.Buf)
 		return err
+	}
+}
+
+func writePartition(w *jx.Writer, partition int) {
+	if partition == plan.Unknown {
+		w.Null()
+	} else {
+		w.Int(partition)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -13,6 +12,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/keyplace/keyplace/internal/load"
 )
 
 // Plain escapes whatever a terminal might act on.
@@ -31,26 +32,38 @@ func Plain(text string) string {
 // A page gathers text. Tabs in consecutive lines make columns.
 type page struct{ bytes.Buffer }
 
-// line escapes its arguments: keys, names and errors all come from outside.
+// line takes %s for every argument, and escapes it: keys, names and errors all
+// come from outside. A []byte is a key, and an int64 is a count.
 func (p *page) line(format string, args ...any) {
+	texts := make([]any, len(args))
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case []byte:
-			args[i] = quoteKey(arg)
+			texts[i] = quoteKey(arg)
 		case int64:
-			args[i] = humanize.Comma(arg)
+			texts[i] = humanize.Comma(arg)
 		default:
-			args[i] = Plain(fmt.Sprint(arg))
+			texts[i] = Plain(fmt.Sprint(arg))
 		}
 	}
-	fmt.Fprintf(p, format+"\n", args...)
+	p.add(fmt.Sprintf(format, texts...))
 }
 
 func (p *page) row(cells []string) {
 	for i, cell := range cells {
 		cells[i] = Plain(cell)
 	}
-	p.WriteString(strings.Join(cells, "\t") + "\n")
+	p.add(strings.Join(cells, "\t"))
+}
+
+// add gives a very wide first cell a line of its own, so that one long key does
+// not widen its column.
+func (p *page) add(line string) {
+	const widest = 80
+	if first, rest, ok := strings.Cut(line, "\t"); ok && len(first) > widest {
+		line = first + "\n  \t" + rest
+	}
+	p.WriteString(line + "\n")
 }
 
 func (p *page) flush(w io.Writer) error {
@@ -59,18 +72,6 @@ func (p *page) flush(w io.Writer) error {
 		return err
 	}
 	return columns.Flush()
-}
-
-// quoteKey shows the start of a key, with Go's escapes.
-func quoteKey(key []byte) string {
-	const most = 80
-	switch {
-	case key == nil:
-		return "null"
-	case len(key) > most:
-		return fmt.Sprintf("%q... (%d bytes)", key[:most], len(key))
-	}
-	return strconv.Quote(string(key))
 }
 
 // percent never rounds a part to none or all.
@@ -98,35 +99,21 @@ func estimate(value, margin int64) string {
 
 func moment(millis int64) string { return time.UnixMilli(millis).UTC().Format(time.RFC3339) }
 
-func total(load []int64) (records int64) {
-	for _, n := range load {
-		records += n
-	}
-	return records
-}
-
-func peak(load []int64) int64 { return slices.Max(append([]int64{0}, load...)) }
-
-// skew is the busiest partition's load over the mean.
-func skew(load []int64) float64 {
-	return float64(peak(load)) * float64(len(load)) / float64(max(total(load), 1))
-}
-
 // bars draws loads side by side. A row that stands for several partitions shows
 // the busiest of them, so that a hot one is not averaged away.
 func (p *page) bars(loads ...[]int64) {
 	const maxRows, width = 32, 24
 	partitions, top := 0, int64(1)
-	for _, load := range loads {
-		partitions, top = max(partitions, len(load)), max(top, peak(load))
+	for _, column := range loads {
+		partitions, top = max(partitions, len(column)), max(top, load.Busiest(column))
 	}
 	step := (partitions + maxRows - 1) / maxRows
 	for first := 0; first < partitions; first += step {
 		cells := []string{"  " + span(first, min(first+step, partitions))}
-		for _, load := range loads {
+		for _, column := range loads {
 			cell := ""
-			if first < len(load) {
-				records := peak(load[first:min(first+step, len(load))])
+			if first < len(column) {
+				records := load.Busiest(column[first:min(first+step, len(column))])
 				eighths := int(8 * width * float64(records) / float64(top))
 				cell = strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8] + " " + humanize.Comma(records)
 			}

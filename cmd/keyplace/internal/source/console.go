@@ -10,7 +10,19 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
-var consoleRow = regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime|Partition|Offset):-?\d+|NO_TIMESTAMP)\t`)
+var (
+	consoleRow = regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime|Partition|Offset):-?\d+|NO_TIMESTAMP)\t`)
+	// The consumer's key.separator takes the place of every tab.
+	otherSeparator = regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime|Partition|Offset):-?\d+|NO_TIMESTAMP)[^\d\r\n]`)
+)
+
+// checkConsoleSeparator refuses a separator that keys could hold too, which is any but a tab.
+func checkConsoleSeparator(head []byte) error {
+	if otherSeparator.Match(head) && !consoleRow.Match(head) {
+		return errors.New("this is kafka-console-consumer's output with no tabs between its fields, so the key cannot be told: dump it again without key.separator")
+	}
+	return nil
+}
 
 func (p *parser) consoleOrTable(in *bufio.Reader) error {
 	if head, _ := in.Peek(4096); consoleRow.Match(head) {
@@ -23,10 +35,14 @@ func (p *parser) consoleOrTable(in *bufio.Reader) error {
 // perhaps the value. Nothing in it is escaped, so every row must have the first
 // one's shape.
 func (p *parser) console(in *bufio.Reader) error {
+	head, _ := in.Peek(4096)
+	if err := checkConsoleSeparator(head); err != nil {
+		return err
+	}
 	var labels, fields int
 	err := p.scan(in, maxDumpLine, func(line []byte) error {
 		if labels == 0 && !consoleRow.Match(line) || len(bytes.Trim(line, "\t")) == 0 || bytes.HasPrefix(line, []byte("Processed a total of ")) {
-			return nil // a title, an empty row, or the consumer's last words
+			return nil // a title, an empty row, or the consumer's closing count
 		}
 		r := keyOnly(nil)
 		rest, found, err := consoleLabels(line, &r)
@@ -50,12 +66,13 @@ func (p *parser) console(in *bufio.Reader) error {
 			r.Key = key
 		}
 		if hasValue {
-			if r.Tombstone = string(value) == "null"; r.Tombstone {
+			r.Tombstone = string(value) == "null"
+			if r.Tombstone {
 				value = nil
 			}
 			r.Bytes = int64(len(r.Key) + len(value))
 		}
-		if err := unmangled(key); err != nil {
+		if err := checkBytesKept(key); err != nil {
 			return err
 		}
 		return p.emit(r.Key, &r)

@@ -50,7 +50,10 @@ type FileOptions struct {
 // File returns the records of a dump, or of a file with a key on each line.
 func File(path string, o FileOptions) (Source, error) {
 	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-	read, chosen := formats[strings.ToLower(cmp.Or(o.Format, strings.Replace(extension, "ndjson", "jsonl", 1)))]
+	if extension == "ndjson" {
+		extension = "jsonl"
+	}
+	read, chosen := formats[strings.ToLower(cmp.Or(o.Format, extension))]
 	switch {
 	case !chosen && o.Format != "":
 		return Source{}, fmt.Errorf("unknown format %q: choose from %s", o.Format, strings.Join(Formats(), ", "))
@@ -87,13 +90,15 @@ func File(path string, o FileOptions) (Source, error) {
 }
 
 // copyInBlocks writes only full blocks, until the last. Scanners start a row
-// afresh after every read, which on short reads would be quadratic.
+// afresh after every read, which on short reads would be quadratic. Even on short
+// rows, an audit of 2 million from kcat takes half as long again without it.
 func copyInBlocks(to io.Writer, from io.Reader) error {
 	blocks := bufio.NewWriterSize(to, bufferSize)
 	_, err := blocks.ReadFrom(from)
 	return cmp.Or(err, blocks.Flush())
 }
 
+// A meter reports how much has been read through it.
 type meter struct {
 	io.Reader
 	done, total int64

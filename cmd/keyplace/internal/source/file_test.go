@@ -56,7 +56,18 @@ var samples = []struct{ format, text, want string }{
 }
 {"value":"v","timestamp":6,"partition":0,"offset":0} {"key":"é","timestamp":7,"partition":1,"offset":0}
 `, dumped},
-	{"csv", "key,partition,bytes\nTotal,1,7\nTotal,,7\n", `"Total"/1/1/7/-1/false`},
+	{"csv", "key,partition,bytes\na,0,1\nTotal,1,7\nTotal,,8\n", `"a"/0/1/1/-1/false "Total"/1/1/7/-1/false`},
+	{"csv", "key,records\navg,1\nsum,4\nmax,1\n", `"avg"/-1/1/-1/-1/false "sum"/-1/4/-1/-1/false "max"/-1/1/-1/-1/false`},
+	{"tsv", "key\t\nkey\t\n", `"key"/-1/1/-1/-1/false`},
+	{"csv", "key,records,bytes\na,\"1,000\",\"12,34,567\"\nb,\"22,656\",\"1,234.00\"\nTotal,\"23,656\",\n", `"a"/-1/1000/1234567/-1/false "b"/-1/22656/1234/-1/false`},
+	{"csv", "key;records;bytes\na;1.000;1\u202f234\nb;7;1'234'000\n", `"a"/-1/1000/1234/-1/false "b"/-1/7/1234000/-1/false`},
+	{"jsonl", `{"topic":"t","key":"a","value_size":3,"timestamp":5,"partition":2,"offset":0}
+{"topic":"t","value_size":1,"timestamp":6,"partition":0,"offset":0}
+{"topic":"t","key":"é","value_size":0,"timestamp":7,"partition":1,"offset":0}`, dumped},
+	{"jsonl", `{"partition":0,"offset":0,"tstype":"create","ts":1,"key":"a","payload":null,"payload_error":"Invalid CP1 magic byte 123"}
+{"partition":0,"offset":1,"tstype":"create","ts":2,"key":"b","payload":{"n":1},"value_schema_id":4}
+{"partition":0,"offset":2,"tstype":"create","ts":3,"key":"c","payload":null,"value_schema_id":5}
+{"partition":0,"offset":3,"tstype":"create","ts":4,"key":"d","payload":""}`, `"a"/0/1/-1/1/false "b"/0/1/-1/2/false "c"/0/1/-1/3/false "d"/0/1/1/4/false`},
 	{"csv", "Records by topic, key, partition\nkey,partition\na,1\ntotal,2\nkey,3\n", `"a"/1/1/-1/-1/false "total"/2/1/-1/-1/false "key"/3/1/-1/-1/false`},
 	{"csv", "key,partition,records\navg,0,1\nsum,3,1\nmax,2,1\n", `"avg"/0/1/-1/-1/false "sum"/3/1/-1/-1/false "max"/2/1/-1/-1/false`},
 	{"json", `[{"topic":"t","key":"a"}] {"topic":null,"key":"b"}`, `"a"/-1/1/-1/-1/false "b"/-1/1/-1/-1/false`},
@@ -107,12 +118,12 @@ func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 		{"lines", "a\n" + long, "line 2: the row is longer than the limit of 1 MiB"},
 		{"csv", "key\na\n\"" + long, "line 3: the row is longer"},
 		{"jsonl", "{\"key\":\"a\"}\n{\"key\":\"" + long, "line 2: the row is longer than the limit of 16 MiB"},
-		{"", "CreateTime:1798761600000\tPartition:0\tk\tv\n", "give --format console"},
-		{"", `{"partition":0,"key":"k"}`, "give --format jsonl"},
-		{"", "key,records\na,1\n", "give --format csv"},
+		{"", "CreateTime:1798761600000\tPartition:0\tk\tv\n", "console-consumer's output"},
+		{"", `{"partition":0,"key":"k"}`, "a dump in JSON"},
+		{"", "key,records\na,1\n", "a table with a header"},
 		{"csv", "id,n\n1,2\n", `no header has a "key" column`},
 		{"csv", "key\ra\rb\r", "CR alone"},
-		{"", "Title\n\nkey;count\na;1\n", "give --format csv"},
+		{"", "Title\n\nkey;count\na;1\n", "a table with a header"},
 		{"", "k\x00e\x00y\x00", "not text"},
 		{"csv", "partition, key\n1, a\n", "without padding"},
 		{"tsv", "Partition:0\tNO_HEADERS\tk\n", "print.headers=false"},
@@ -120,7 +131,22 @@ func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 		{"csv", "Title\nkey,records\na,1\nb\n", "line 4: the row has 1 fields"},
 		{"csv", "key\na,b\n", "line 2: the row has 2 fields"},
 		{"csv", "key,records\n\"a\nb,1\n", "line 2: extraneous or missing"},
-		{"csv", "key,records\na,1.000\n", `line 2: records is "1.000"`},
+		{"csv", "key,records\na,1.000\n", `line 2: records is "1.000", which may have three decimals`},
+		{"csv", "key,records\na,1.000\nb,1234.000\n", `line 3: records is "1234.000": want a whole number`},
+		{"csv", "key,records\na,\"1,234.567\"\n", `records is "1,234.567": want a whole number`},
+		{"csv", "key;records\na;2,5\n", `records is "2,5": want a whole number`},
+		{"csv", "key;records\na;0,500\n", `records is "0,500": want a whole number`},
+		{"", "Partition:2|a|one\n", "without key.separator"},
+		{"", "CreateTime:1798761600000 Partition:2 a one\n", "without key.separator"},
+		{"console", "Title\nPartition:2-a-one\n", "without key.separator"},
+		{"", "a\tone\nProcessed a total of 1 messages\n", "console-consumer's output"},
+		{"jsonl", `{"partition":0,"key":"a","key_schema_id":3,"payload":"v"}`, "kcat has read the key as Avro"},
+		{"jsonl", `{"partition":0,"key":null,"key_error":"Invalid CP1 magic byte 97","payload":"v"}`, "kcat has read the key as Avro"},
+		{"", "", "no records in standard input"},
+		{"csv", "", "no records"},
+		{"csv", "key,partition\n\n", "no records"},
+		{"json", "[]\n", "no records"},
+		{"jsonl", "% Reached end of topic t [0] at offset 0: exiting\n", "no records"},
 		{"csv", "key,partition\na,50000\n", "from 0 to 49999"},
 		{"csv", "key\n1.23457E+15\n", "a spreadsheet has rounded"},
 		{"csv", "key\ncaf\xe9\n", "not UTF-8"},
@@ -140,7 +166,7 @@ func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 		{"csv", "key,records\nTotal,3\na,1\nb,2\n", "line 2: this row may be a total"},
 		{"csv", "key,records\na,1\nb,2\nc,3\n,6\n\n", "line 5: this row may be a total"},
 		{"csv", "key,partition\na,1\nTotal,1\n", "line 3: this row may be a total"},
-		{"csv", "key,records\navg,1\nsum,1\nmax,1\n", "line 3: this row may be a total"},
+		{"csv", "key,records\na,1\nTotal,1\nGrand total,1\n", "line 3: this row may be a total"},
 		{"csv", "key,partition,records\na,1,2\nb,2,2\nTotal,3,4\n", "line 4: this row may be a total"},
 		{"csv", "key,records\na,1\n\nkey,partition,records\nc,0,3\n", "line 4: the row has 3 fields"},
 		{"xml", "", "choose from console, csv,"},
@@ -168,13 +194,22 @@ func TestAReadThatFailsIsNotWhole(t *testing.T) {
 	}
 }
 
+func TestWhatRetentionDeletesMakesASample(t *testing.T) {
+	for deleted, want := range map[int64]string{0: "", 1200: "all records, except 1,200 offsets that retention deleted during the read"} {
+		s := Source{Read: func(context.Context, Sink) error { return nil }, Deleted: func() int64 { return deleted }}
+		if info, err := s.ReadAll(t.Context(), nil); info.Sample != want || info.DeletedOffsets != deleted || err != nil {
+			t.Errorf("got %+v, %v", info, err)
+		}
+	}
+}
+
 func FuzzFiles(f *testing.F) {
 	for _, sample := range samples {
 		f.Add(sample.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, format := range Formats() {
-			if _, err := read(t.Context(), format, strings.NewReader(text)); err != nil && !strings.Contains(err.Error(), ", line ") {
+			if _, err := read(t.Context(), format, strings.NewReader(text)); err != nil && !errors.Is(err, ErrEmpty) && !strings.Contains(err.Error(), ", line ") {
 				t.Errorf("%s: the error names no line: %v", format, err)
 			}
 		}

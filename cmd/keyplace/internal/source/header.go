@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-const maxTitleLines = 50
+const (
+	maxTitleLines = 50
+	separators    = ",;\t|"
+)
 
 // columnNames maps a header's spellings to the columns that are read.
 var columnNames = map[string]string{
@@ -19,66 +22,68 @@ var columnNames = map[string]string{
 	"records": "records", "count": "records", "count(*)": "records", "count(1)": "records", "count_star()": "records",
 }
 
-// A header holds each column's index, or -1.
-type header struct {
-	separator                             rune
-	width                                 int
-	topic, key, partition, records, bytes int
-	padded                                bool // the key's heading has spaces round it
+func columnOf(heading string) string {
+	return columnNames[strings.ToLower(strings.Trim(heading, " \u00a0"))]
 }
 
-// findHeader skips any title, up to the first row that has a key column. A
-// title may seem to have one too, so the row after it wins if it is more like a header.
-func (p *parser) findHeader(in *bufio.Reader) (header, error) {
+// A header says where a table's columns are. An index is -1 if there is no such column.
+type header struct {
+	separator                 rune
+	width                     int
+	topic, key                int
+	partition, records, bytes numberColumn
+	padded                    bool // the key's heading has spaces round it
+}
+
+// readHeader skips any title. The header is the first row with a key column,
+// unless the next row has one too, beside another known column: then the first
+// was a title, such as "Records by topic, key, partition".
+func (p *parser) readHeader(in *bufio.Reader) (header, error) {
 	head, err := in.Peek(bufferSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return header{}, err
 	}
 	var (
-		separator       rune
-		headings        []string
-		number, at, end int
+		separator        rune
+		headings         []string
+		number, end, pos int
 	)
 	for line := range bytes.Lines(head) {
-		number, at = number+1, at+len(line)
-		for _, comma := range ",;\t|" {
-			reader := csv.NewReader(bytes.NewReader(line))
-			reader.Comma = comma
-			if cells, _ := reader.Read(); likeness(cells) > likeness(headings) {
-				separator, headings, p.line, end = comma, cells, number, at
-			}
+		number++
+		pos += len(line)
+		if len(bytes.Trim(line, separators+" \r\n")) == 0 {
+			continue
 		}
-		if number == maxTitleLines || headings != nil && p.line < number && len(bytes.Trim(line, ",;\t| \r\n")) > 0 {
+		comma, cells := splitHeadings(line)
+		if headings != nil && !slices.ContainsFunc(cells, isOtherColumn) || number > maxTitleLines {
 			break
+		}
+		if cells != nil {
+			separator, headings = comma, cells
+			p.line, end = number, pos
 		}
 	}
 	if headings == nil {
-		return header{}, errors.New(`no header has a "key" column; for a key on each line, give --format lines`)
+		return header{}, &FormatError{Cause: `no header has a "key" column`}
 	}
 	_, _ = in.Discard(end) // it is buffered
 	return p.newHeader(separator, headings)
 }
 
-// likeness is 0 without a key column, and grows with each other known column.
-// A title may list some too, with a space after each comma.
-func likeness(headings []string) (score int) {
-	if !slices.ContainsFunc(headings, func(h string) bool { return columnOf(h) == "key" }) {
-		return 0
-	}
-	seen := map[string]bool{"": true}
-	for _, h := range headings {
-		switch column := columnOf(h); {
-		case seen[column]:
-		case h == strings.TrimSpace(h):
-			seen[column], score = true, score+3
-		default:
-			seen[column], score = true, score+2
+// splitHeadings splits a line by the separator that gives it a key column, if any does.
+func splitHeadings(line []byte) (separator rune, headings []string) {
+	for _, separator := range separators {
+		reader := csv.NewReader(bytes.NewReader(line))
+		reader.Comma = separator
+		if cells, _ := reader.Read(); slices.ContainsFunc(cells, isKeyColumn) {
+			return separator, cells
 		}
 	}
-	return score
+	return 0, nil
 }
 
-func columnOf(heading string) string { return columnNames[strings.ToLower(strings.TrimSpace(heading))] }
+func isKeyColumn(heading string) bool   { return columnOf(heading) == "key" }
+func isOtherColumn(heading string) bool { return columnOf(heading) != "" && !isKeyColumn(heading) }
 
 func (p *parser) newHeader(separator rune, headings []string) (header, error) {
 	for headings[len(headings)-1] == "" {
@@ -99,6 +104,12 @@ func (p *parser) newHeader(separator rune, headings []string) (header, error) {
 	if ignored != nil && min(at["partition"], at["records"], at["bytes"]) < 0 {
 		p.options.Warn(fmt.Sprintf("%s: ignoring the columns %.40q; only key, partition, records and bytes are read", p.name, ignored))
 	}
-	padded := headings[at["key"]] != strings.TrimSpace(headings[at["key"]])
-	return header{separator, len(headings), at["topic"], at["key"], at["partition"], at["records"], at["bytes"], padded}, nil
+	numbers := func(name string, limit int64) numberColumn {
+		return numberColumn{name: name, index: at[name], limit: limit}
+	}
+	return header{
+		separator: separator, width: len(headings), topic: at["topic"], key: at["key"],
+		partition: numbers("partition", maxPartition), records: numbers("records", maxRowCount), bytes: numbers("bytes", maxRowCount),
+		padded: headings[at["key"]] != strings.TrimSpace(headings[at["key"]]),
+	}, nil
 }

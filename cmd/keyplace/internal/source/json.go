@@ -15,54 +15,72 @@ import (
 // json reads the objects that kcat -J and rpk print, on one line or several.
 // It does not use encoding/json, which would replace the bytes of binary keys.
 func (p *parser) json(in *bufio.Reader) error {
-	var row jsonRow
-	openArrays := 0
+	var (
+		row        jsonRow
+		openArrays int
+	)
 	p.line = 1
-	objects := bufio.NewScanner(in)
-	objects.Buffer(make([]byte, bufferSize), maxDumpLine)
-	objects.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		rest := bytes.TrimLeft(data, " \t\r\n,[]") // an array of objects reads the same
-		gap := len(data) - len(rest)
-		openArrays += bytes.Count(data[:gap], []byte("[")) - bytes.Count(data[:gap], []byte("]"))
-		if len(data) == 0 {
-			return 0, nil, nil
-		} else if len(rest) == 0 {
-			return len(data), data, nil
+	// consume handles what data starts with, and returns its length, or 0 if it needs more data.
+	consume := func(data []byte, atEOF bool) (int, error) {
+		if gap := len(data) - len(bytes.TrimLeft(data, " \t\r\n,[]")); gap > 0 { // an array of objects reads the same
+			openArrays += bytes.Count(data[:gap], []byte("[")) - bytes.Count(data[:gap], []byte("]"))
+			return gap, nil
 		}
-		if rest[0] == '%' && bytes.IndexByte(rest, '\n') >= 0 { // kcat's remarks
-			return gap + bytes.IndexByte(rest, '\n'), data[:gap], nil
-		}
-		length, err := row.read(rest)
-		switch cut := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || rest[0] == '%'; {
-		case cut && !atEOF && gap > 0:
-			return gap, data[:gap], nil
-		case cut && !atEOF:
-			return 0, nil, nil
-		case err == nil:
-			if err = p.checkTopic(row.topic); err == nil {
-				err = p.emit(row.Key, &row.Record)
+		if data[0] == '%' { // one of kcat's remarks
+			if end := bytes.IndexByte(data, '\n'); end >= 0 || !atEOF {
+				return end + 1, nil
 			}
 		}
-		if err != nil {
-			p.line += bytes.Count(data[:gap], []byte("\n"))
+		length, err := row.read(data)
+		switch {
+		case !atEOF && (errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)):
+			return 0, nil
+		case err != nil:
+			return 0, err
+		}
+		if err := p.checkTopic(row.topic); err != nil {
+			return 0, err
+		}
+		return length, p.emit(row.Key, &row.Record)
+	}
+
+	scanner := bufio.NewScanner(in)
+	scanner.Buffer(make([]byte, bufferSize), maxDumpLine)
+	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if len(data) == 0 {
+			return 0, nil, nil
+		}
+		length, err := consume(data, atEOF)
+		if length == 0 || err != nil {
 			return 0, nil, err
 		}
-		return gap + length, data[:gap+length], nil
+		return length, data[:length], nil
 	})
-	for objects.Scan() {
-		p.line += bytes.Count(objects.Bytes(), []byte("\n"))
+	for scanner.Scan() {
+		p.line += bytes.Count(scanner.Bytes(), []byte("\n"))
 	}
-	if objects.Err() == nil && openArrays > 0 {
+	if scanner.Err() == nil && openArrays > 0 {
 		return errors.New("the array is not closed, so the file was cut short")
 	}
-	return overLong(objects.Err(), maxDumpLine)
+	return overLong(scanner.Err(), maxDumpLine)
 }
+
+var errDecodedKey = errors.New("kcat has read the key as Avro, so its bytes are lost: dump with -s value=avro or without -s, or read the topic itself")
 
 type jsonRow struct {
 	record.Record
 	decoder    jx.Decoder
 	key, value []byte
 	topic      []byte
+	has        jsonFields
+}
+
+// jsonFields is what a row has shown so far.
+type jsonFields struct {
+	key, value, offset bool
+	kcatField          bool // one that only kcat prints
+	decodedValue       bool // the dump decoded the value or tried to, so its bytes are lost
+	valueSize          int64
 }
 
 // read parses the object that data starts with, and returns its length.
@@ -77,60 +95,83 @@ func (r *jsonRow) read(data []byte) (int, error) {
 		return 0, fmt.Errorf("malformed JSON: %w", err)
 	}
 
-	r.Record, r.topic = keyOnly(nil), nil
-	var hasKey, hasOffset, hasValue, byKcat bool
-	valueSize := int64(record.Unknown)
+	r.Record, r.topic, r.has = keyOnly(nil), nil, jsonFields{valueSize: record.Unknown}
 	d.ResetBytes(object)
 	fields, err := d.ObjIter()
 	for err == nil && fields.Next() {
-		switch string(fields.Key()) { // a variable would allocate each name
-		case "key":
-			hasKey = true
-			r.Key, err = r.text("key", &r.key)
-		case "payload", "value":
-			var value []byte
-			if d.Next() == jx.String || d.Next() == jx.Null {
-				value, err = r.text("value", &r.value)
-			} else {
-				value, err = d.Raw() // decoded by a schema
-			}
-			hasValue, valueSize, r.Tombstone = true, int64(len(value)), value == nil
-		case "value_size":
-			valueSize, err = wholeNumber("value_size", r.raw(), maxRowCount)
-		case "records":
-			r.Count, err = wholeNumber("records", r.raw(), maxRowCount)
-		case "bytes":
-			r.Bytes, err = wholeNumber("bytes", r.raw(), maxRowCount)
-		case "partition":
-			r.Partition, err = partitionNumber(r.raw())
-		case "ts", "timestamp":
-			r.Timestamp, err = timestampNumber(r.raw())
-		case "topic":
-			if name := r.raw(); name[0] == '"' {
-				r.topic = bytes.Trim(name, `"`)
-			}
-		case "tstype":
-			byKcat, err = true, d.Skip()
-		case "offset":
-			hasOffset, err = true, d.Skip()
-		default:
-			err = d.Skip()
-		}
+		err = r.readField(fields.Key())
 	}
 	if err != nil {
 		return 0, err
 	}
-	// rpk leaves out a null key or value, and so does Spark. kcat does not, so someone has removed it.
-	if !hasKey && r.Bytes == record.Unknown && (byKcat || !hasOffset || r.Partition == record.Unknown) {
-		return 0, errors.New(`the object has no "key"`)
+	return len(object), r.complete()
+}
+
+func (r *jsonRow) readField(name []byte) (err error) {
+	switch string(name) {
+	case "key":
+		r.has.key = true
+		r.Key, err = r.text(&r.key)
+	case "key_schema_id", "key_error":
+		err = errDecodedKey
+	case "payload", "value":
+		r.has.value = true
+		if next := r.decoder.Next(); next != jx.String && next != jx.Null {
+			r.has.decodedValue = true
+			return r.decoder.Skip()
+		}
+		var value []byte
+		value, err = r.text(&r.value)
+		r.has.valueSize, r.Tombstone = int64(len(value)), value == nil
+	case "value_schema_id", "payload_error":
+		r.has.decodedValue = true
+		err = r.decoder.Skip()
+	case "value_size":
+		r.has.valueSize, err = wholeNumber("value_size", r.raw(), maxRowCount)
+	case "records":
+		r.Count, err = wholeNumber("records", r.raw(), maxRowCount)
+	case "bytes":
+		r.Bytes, err = wholeNumber("bytes", r.raw(), maxRowCount)
+	case "partition":
+		r.Partition, err = partitionNumber(r.raw())
+	case "ts", "timestamp":
+		r.Timestamp, err = timestampNumber(r.raw())
+	case "topic":
+		if name := r.raw(); name[0] == '"' {
+			r.topic = bytes.Trim(name, `"`)
+		}
+	case "tstype":
+		r.has.kcatField = true
+		err = r.decoder.Skip()
+	case "offset":
+		r.has.offset = true
+		err = r.decoder.Skip()
+	default:
+		err = r.decoder.Skip()
 	}
-	if !hasValue && !byKcat && valueSize == record.Unknown && hasOffset && r.Timestamp != record.Unknown {
-		valueSize, r.Tombstone = 0, true
+	return err
+}
+
+// complete works out what the fields that were left out mean. rpk and Spark
+// leave out a null key or value. kcat does not, so there someone has removed it.
+func (r *jsonRow) complete() error {
+	omitsNulls := r.has.offset && !r.has.kcatField
+	if !r.has.key && r.Bytes == record.Unknown && (!omitsNulls || r.Partition == record.Unknown) {
+		return errors.New(`the object has no "key"`)
 	}
-	if valueSize != record.Unknown {
-		r.Bytes = int64(len(r.Key)) + valueSize
+	size := r.has.valueSize
+	switch {
+	case r.has.decodedValue: // there was a value, even if it shows as null
+		size, r.Tombstone = record.Unknown, false
+	case r.has.value:
+	case size == 0, // as rpk prints a tombstone when it leaves values out
+		size == record.Unknown && omitsNulls && r.Timestamp != record.Unknown:
+		size, r.Tombstone = 0, true
 	}
-	return len(object), unmangled(r.Key)
+	if size != record.Unknown {
+		r.Bytes = int64(len(r.Key)) + size
+	}
+	return checkBytesKept(r.Key)
 }
 
 // raw cannot fail: read has checked the whole object.
@@ -140,7 +181,7 @@ func (r *jsonRow) raw() []byte {
 }
 
 // text reads a string into buffer, or returns nil for null.
-func (r *jsonRow) text(name string, buffer *[]byte) (_ []byte, err error) {
+func (r *jsonRow) text(buffer *[]byte) (_ []byte, err error) {
 	switch r.decoder.Next() {
 	case jx.Null:
 		return nil, r.decoder.Null()
@@ -148,6 +189,6 @@ func (r *jsonRow) text(name string, buffer *[]byte) (_ []byte, err error) {
 		*buffer, err = r.decoder.StrAppend(append(*buffer, 0)[:0]) // not nil, even if empty
 		return *buffer, err
 	default:
-		return nil, fmt.Errorf("the %s is not a string, so the dump has decoded it and its bytes are lost", name)
+		return nil, errors.New("the key is not a string, so the dump has decoded it and its bytes are lost")
 	}
 }

@@ -5,13 +5,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"unicode/utf8"
-
-	"github.com/keyplace/keyplace/record"
 )
 
 // A KeyEncoding is how text carries binary keys: "hex", "base64", or "" for none.
@@ -34,12 +30,10 @@ func (e KeyEncoding) Append(dst, text []byte) (_ []byte, err error) {
 	return dst, nil
 }
 
-func excerpt(text []byte) string { return fmt.Sprintf("%.60q", text) }
-
-// unmangled refuses a key whose bytes were lost on the way into a dump.
-func unmangled(key []byte) error {
+// checkBytesKept refuses a key whose bytes were lost on the way into a dump.
+func checkBytesKept(key []byte) error {
 	if bytes.Contains(key, []byte(string(utf8.RuneError))) {
-		return fmt.Errorf("the key %s has U+FFFD where the dump lost its bytes: read the topic itself, or dump keys as hex and use --key-encoding", excerpt(key))
+		return fmt.Errorf("the key %s has U+FFFD where the dump lost its bytes: read the topic itself, or %w", excerpt(key), ErrNeedsHex)
 	}
 	return nil
 }
@@ -49,46 +43,28 @@ func (p *parser) lines(in *bufio.Reader) error {
 	return p.scan(in, maxKeyLine, func(line []byte) error { return p.emit(line, &r) })
 }
 
-// dumpShapes are rows that would make whole rows count as keys.
+// dumpShapes show that a file's lines are whole rows of a dump, and not keys.
 var dumpShapes = []struct {
-	format string
-	shape  *regexp.Regexp
+	format, what string
+	shape        *regexp.Regexp
 }{
-	{"console", regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime):\d{13}\W|Partition:\d+\t)`)},
-	{"jsonl", regexp.MustCompile(`\A[\s\[]*\{(\s*\n|.*"partition"\s*:.*"key"\s*:|.*"key"\s*:.*"partition"\s*:)`)},
-	{"csv", regexp.MustCompile(`(?im)(^|[,;\t])\s*"?(key"?[,;\t]\s*"?(partition|record|count|bytes)|(partition|records|count|bytes)"?[,;\t]\s*"?key\b)`)},
+	{"console", "kafka-console-consumer's output", regexp.MustCompile(`(?m)^((CreateTime|LogAppendTime):\d{13}|(Partition|Offset):\d|NO_TIMESTAMP|Option \S+ is deprecated |Processed a total of \d+ messages)`)},
+	{"jsonl", "a dump in JSON", regexp.MustCompile(`\A[\s\[]*\{(\s*\n|.*"partition"\s*:.*"key"\s*:|.*"key"\s*:.*"partition"\s*:)`)},
+	{"csv", "a table with a header", regexp.MustCompile(`(?im)(^|[,;\t])\s*"?(key"?[,;\t]\s*"?(partition|record|count|bytes)|(partition|records|count|bytes)"?[,;\t]\s*"?key\b)`)},
 }
 
 func (p *parser) linesUnlessDump(in *bufio.Reader) error {
 	head, _ := in.Peek(4096)
+	if err := checkConsoleSeparator(head); err != nil {
+		return &FormatError{Cause: err.Error()}
+	}
 	for _, dump := range dumpShapes {
 		if dump.shape.Match(head) {
-			return fmt.Errorf("this looks like a dump: give --format %s, or --format lines if each line is a key", dump.format)
+			return &FormatError{Cause: "this looks like " + dump.what, Likely: dump.format}
 		}
 	}
 	if bytes.IndexByte(head, 0) >= 0 {
-		return errors.New("this is not text (compressed, Excel, Parquet, or UTF-16 without a BOM?): convert it, or give --format lines if each line is a key")
+		return &FormatError{Cause: "this is not text (compressed, Excel, Parquet, or UTF-16 without a BOM?), so it needs converting"}
 	}
 	return p.lines(in)
-}
-
-// wholeNumber reads a count or an id of at most limit.
-func wholeNumber(field string, text []byte, limit int64) (int64, error) {
-	n, err := strconv.ParseInt(string(text), 10, 64)
-	if err != nil || n < 0 || n > limit {
-		return 0, fmt.Errorf("%s is %s: want a whole number from 0 to %d, in plain digits", field, excerpt(text), limit)
-	}
-	return n, nil
-}
-
-func partitionNumber(text []byte) (int, error) {
-	n, err := wholeNumber("partition", text, record.MaxPartitions-1)
-	return int(n), err
-}
-
-func timestampNumber(text []byte) (int64, error) {
-	if string(text) == "-1" { // Kafka's own "none"
-		return record.Unknown, nil
-	}
-	return wholeNumber("timestamp", text, 1<<61)
 }

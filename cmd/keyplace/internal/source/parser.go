@@ -11,59 +11,76 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
-// batchSize keeps a batch in the processor's cache.
+// batchSize is how many records a sink gets at a time.
 const batchSize = 2048
 
 // A parser gathers a file's rows into batches for a sink.
 type parser struct {
-	name    string
-	options FileOptions
-	line    int
-	topic   string // as the rows name it
+	name      string
+	options   FileOptions
+	line      int
+	topicName string // as the rows give it
+	anyRecord bool   // whether or not it was in the window
 
-	records []record.Record
+	batch   []record.Record
 	keys    []byte
 	sink    Sink
 	sinkErr error
 }
 
 // run gives the parser's own errors their line.
-func (p *parser) run(ctx context.Context, read func(*parser, *bufio.Reader) error, in *bufio.Reader) (err error) {
-	if head, _ := in.Peek(bufferSize); bytes.Count(head, []byte("\r")) > 1 && !bytes.Contains(head, []byte("\n")) {
-		err = errors.New("lines end with CR alone: save the file with LF or CRLF")
-	} else if err = read(p, in); err == nil {
-		err = p.flush()
-	}
+func (p *parser) run(ctx context.Context, read func(*parser, *bufio.Reader) error, in *bufio.Reader) error {
+	err := p.readAll(read, in)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == nil || p.sinkErr != nil:
+	case p.sinkErr != nil:
 		return p.sinkErr
-	default:
+	case err != nil:
 		return fmt.Errorf("%s, line %d: %w", p.name, max(p.line, 1), err)
+	case !p.anyRecord:
+		return fmt.Errorf("%w in %s", ErrEmpty, p.name)
 	}
+	return nil
+}
+
+func (p *parser) readAll(read func(*parser, *bufio.Reader) error, in *bufio.Reader) error {
+	head, err := in.Peek(bufferSize)
+	if len(head) == 0 && errors.Is(err, io.EOF) {
+		return nil
+	}
+	if bytes.Count(head, []byte("\r")) > 1 && !bytes.Contains(head, []byte("\n")) {
+		return errors.New("lines end with CR alone: save the file with LF or CRLF")
+	}
+	if err := read(p, in); err != nil {
+		return err
+	}
+	return p.flush()
 }
 
 // emit adds r with a decoded copy of key.
-func (p *parser) emit(key []byte, r *record.Record) (err error) {
+func (p *parser) emit(key []byte, r *record.Record) error {
 	if r.Count == 0 {
 		return nil
 	}
+	p.anyRecord = true
 	if window := &p.options.Window; !window.Since.IsZero() {
 		if r.Timestamp == record.Unknown {
-			return errors.New("--since needs a timestamp, and this row has none")
+			return errors.New("this row has no timestamp, so the file cannot be sampled by time")
 		} else if window.excludes(r.Timestamp) {
 			return nil
 		}
 	}
-	p.records = append(p.records, *r)
-	if start := len(p.keys); key != nil {
-		if p.keys, err = p.options.KeyEncoding.Append(p.keys, key); err != nil {
+	p.batch = append(p.batch, *r)
+	if key != nil {
+		keys, err := p.options.KeyEncoding.Append(p.keys, key)
+		if err != nil {
 			return err
 		}
-		p.records[len(p.records)-1].Key = p.keys[start:]
+		p.batch[len(p.batch)-1].Key = keys[len(p.keys):]
+		p.keys = keys
 	}
-	if len(p.records) < batchSize && len(p.keys) < maxKeyLine {
+	if len(p.batch) < batchSize && len(p.keys) < maxKeyLine {
 		return nil
 	}
 	return p.flush()
@@ -71,26 +88,27 @@ func (p *parser) emit(key []byte, r *record.Record) (err error) {
 
 // checkTopic refuses a second topic, whose keys would pass for the first one's.
 func (p *parser) checkTopic(name []byte) error {
-	if p.topic == "" {
-		p.topic = string(name)
-	} else if len(name) > 0 && p.topic != string(name) {
-		return fmt.Errorf("this row is from topic %s, and those above from %.60q: give one topic at a time", excerpt(name), p.topic)
+	if p.topicName == "" {
+		p.topicName = string(name)
+	} else if len(name) > 0 && p.topicName != string(name) {
+		return fmt.Errorf("this row is from topic %s, and those above from %.60q: give one topic at a time", excerpt(name), p.topicName)
 	}
 	return nil
 }
 
 func (p *parser) flush() error {
-	p.sinkErr = p.sink(p.records)
-	p.records, p.keys = p.records[:0], p.keys[:0]
+	p.sinkErr = p.sink(p.batch)
+	p.batch, p.keys = p.batch[:0], p.keys[:0]
 	return p.sinkErr
 }
 
-// scan shows each line that is not empty, without its LF or CRLF.
+// scan calls each for every line that is not empty, without its LF or CRLF.
 func (p *parser) scan(in io.Reader, limit int, each func(line []byte) error) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(make([]byte, bufferSize), limit)
 	for lines.Scan() {
-		if p.line++; len(lines.Bytes()) == 0 {
+		p.line++
+		if len(lines.Bytes()) == 0 {
 			continue
 		}
 		if err := each(lines.Bytes()); err != nil {

@@ -2,8 +2,11 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/keyplace/keyplace/record"
 )
@@ -22,15 +25,31 @@ type Source struct {
 	Deleted func() int64
 }
 
-// Info is what is known of a source before it is read.
+// ReadAll reads the source, and returns what is then known of it.
+func (s Source) ReadAll(ctx context.Context, sink Sink) (Info, error) {
+	info := s.Info
+	if err := s.Read(ctx, sink); err != nil {
+		return info, err
+	}
+	if s.Deleted != nil {
+		info.DeletedOffsets = s.Deleted()
+	}
+	if info.DeletedOffsets > 0 {
+		info.Sample = fmt.Sprintf("%s, except %s offsets that retention deleted during the read", cmp.Or(info.Sample, "all records"), humanize.Comma(info.DeletedOffsets))
+	}
+	return info, nil
+}
+
+// Info describes a source.
 type Info struct {
-	Name          string `json:"name"`
-	Topic         bool   `json:"topic"`
-	Synthetic     bool   `json:"synthetic,omitempty"`
-	Partitions    int    `json:"partitions,omitempty"`
-	CleanupPolicy string `json:"cleanup_policy,omitempty"`
-	Sample        string `json:"sample,omitempty"` // which part was read, if not all
-	Held          []int  `json:"held_by_open_transaction,omitempty"`
+	Name           string `json:"name"`
+	Topic          bool   `json:"topic"`
+	Synthetic      bool   `json:"synthetic,omitempty"`
+	Partitions     int    `json:"partitions,omitempty"`
+	CleanupPolicy  string `json:"cleanup_policy,omitempty"`
+	Sample         string `json:"sample,omitempty"`              // which part was read, if not all
+	DeletedOffsets int64  `json:"deleted_during_read,omitempty"` // set by ReadAll
+	Held           []int  `json:"held_by_open_transaction,omitempty"`
 
 	Settings map[string]string `json:"-"` // a topic's, by Kafka's names; empty if the broker does not tell
 }

@@ -12,112 +12,158 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/keyplace/keyplace/record"
 )
 
-// maxRowCount bounds the records or bytes in a row, so that their sums fit in 64 bits.
-const maxRowCount = 1 << 46
+var (
+	// A spreadsheet turns long ids into these, and drops their last digits.
+	scientific = regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d$`)
 
-// A spreadsheet turns long ids into these, and drops their last digits.
-var scientific = regexp.MustCompile(`^-?\d([.,]\d+)?E\+\d\d$`)
+	// nullSpellings are how warehouses print a null. Each could also be a key, unless keys are in hex.
+	nullSpellings = []string{"NULL", "null", `\N`}
 
-// nullSpellings are how warehouses print a null. Each could also be a key, unless keys are in hex.
-var nullSpellings = []string{"NULL", "null", `\N`}
+	totalLabel    = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
+	errMayBeTotal = fmt.Errorf("this row may be a total: remove it, or if it is a key, %w", ErrNeedsHex)
+)
 
-// table reads CSV or TSV with a header, as a warehouse's GROUP BY key gives.
+// A table is CSV or TSV with a header, as a warehouse's GROUP BY key gives.
+type table struct {
+	*parser
+	header
+	input      io.LimitedReader
+	csv        *csv.Reader
+	headerLine int
+
+	rows                 int
+	sumRecords, sumBytes int64
+}
+
+// table stays a row behind the reader, so that it knows which is the last.
 func (p *parser) table(in *bufio.Reader) error {
-	h, err := p.findHeader(in)
+	h, err := p.readHeader(in)
 	if err != nil {
 		return err
 	}
-	limited := &io.LimitedReader{R: in}
-	rows := csv.NewReader(limited)
-	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = h.separator, -1, true
-	above := p.line
-	var key []byte
-	sums := totals{header: &h}
+	t := &table{parser: p, header: h, input: io.LimitedReader{R: in}, headerLine: p.line}
+	t.csv = csv.NewReader(&t.input)
+	t.csv.Comma, t.csv.FieldsPerRecord = h.separator, -1
+
+	row, line, err := t.next()
+	for err == nil {
+		next, nextLine, nextErr := t.next()
+		p.line = line
+		if err := t.addUnlessTotal(row, errors.Is(nextErr, io.EOF)); err != nil {
+			return err
+		}
+		row, line, err = next, nextLine, nextErr
+	}
+	if errors.Is(err, io.EOF) {
+		return cmp.Or(t.partition.check(), t.records.check(), t.bytes.check())
+	}
+	p.line = line
+	return err
+}
+
+// next returns the next row that is not empty, and its line.
+func (t *table) next() (row []string, line int, err error) {
 	for {
-		limited.N = maxKeyLine
-		row, err := rows.Read()
+		t.input.N = maxKeyLine
+		row, err = t.csv.Read()
+		line = t.line
 		if parseErr, ok := errors.AsType[*csv.ParseError](err); ok {
-			p.line, err = above+parseErr.StartLine, parseErr.Err
+			line, err = t.headerLine+parseErr.StartLine, parseErr.Err
 		} else if err == nil {
-			line, _ := rows.FieldPos(0)
-			p.line = above + line
+			start, _ := t.csv.FieldPos(0)
+			line = t.headerLine + start
 		}
 		switch {
-		case limited.N == 0:
-			return overLong(bufio.ErrTooLong, maxKeyLine)
-		case errors.Is(err, io.EOF) && sums.doubtful > 0:
-			p.line = sums.doubtful
-			return errMayBeTotal
-		case errors.Is(err, io.EOF):
-			return nil
+		case t.input.N == 0:
+			return nil, line, overLong(bufio.ErrTooLong, maxKeyLine)
 		case err != nil:
-			return err
-		case !slices.ContainsFunc(row, func(cell string) bool { return cell != "" }), len(row) < h.width && strings.TrimSpace(strings.Join(row, "")) == "":
+			return nil, line, err
+		case allEmpty(row), len(row) < t.width && strings.TrimSpace(strings.Join(row, "")) == "":
 			continue
-		case len(row) < h.width || strings.Join(row[h.width:], "") != "":
-			return fmt.Errorf("the row has %d fields, and the header %d", len(row), h.width)
+		case len(row) < t.width || !allEmpty(row[t.width:]):
+			return nil, line, fmt.Errorf("the row has %d fields, and the header %d", len(row), t.width)
 		}
-		if sums.skip(row, p.line) {
-			continue
-		}
-		if key = append(key[:0], row[h.key]...); slices.Contains(nullSpellings, row[h.key]) {
-			if p.options.KeyEncoding != "hex" {
-				return fmt.Errorf("%s may be a key, or stand for null: leave a null key empty, or write keys as hex and use --key-encoding", key)
-			}
-			key = key[:0]
-		}
-		r, err := h.record(key, row)
-		if line := sums.add(row, &r, p.line); line > 0 {
-			p.line, err = line, errMayBeTotal
-		}
-		if err == nil && h.topic >= 0 {
-			err = p.checkTopic([]byte(row[h.topic]))
-		}
-		if err == nil {
-			err = p.emit(r.Key, &r)
-		}
-		if err != nil {
-			return err
-		}
+		return row, line, nil
 	}
 }
 
-func (h header) record(key []byte, row []string) (r record.Record, err error) {
-	if r = keyOnly(key); len(key) == 0 { // CSV writes null and empty alike
-		r.Key = nil
-	}
-	var partitionErr, countErr, bytesErr error
-	if h.partition >= 0 {
-		r.Partition, partitionErr = partitionNumber(plainNumber(row[h.partition]))
-	}
-	if h.records >= 0 {
-		r.Count, countErr = wholeNumber("records", plainNumber(row[h.records]), maxRowCount)
-	}
-	if h.bytes >= 0 && row[h.bytes] != "" {
-		r.Bytes, bytesErr = wholeNumber("bytes", plainNumber(row[h.bytes]), maxRowCount)
-	}
+func allEmpty(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+}
+
+// addUnlessTotal skips a last row that is labelled as a total and adds up the
+// others. It refuses a row that is only partly like that, since it could be either.
+func (t *table) addUnlessTotal(row []string, last bool) error {
+	first, addsUp := t.rows == 0, t.addsUp(row)
+	labelled := (first || last || addsUp) && totalLabel.MatchString(cmp.Or(row[t.key], row[0]))
+	rollUp := last && addsUp && row[t.key] == "" && t.rows > 2 // SQL gives its total a null key
 	switch {
-	case h.padded && len(key) > 0 && (key[0] == ' ' || key[len(key)-1] == ' '):
-		err = fmt.Errorf("the key %s has spaces, as the header does, and keys are never trimmed: save the file without padding", excerpt(key))
-	case !utf8.Valid(key):
-		err = fmt.Errorf("the key %s is not UTF-8: save the file as UTF-8, or write keys as hex and use --key-encoding", excerpt(key))
-	case bytes.IndexByte(key, '+') >= 0 && scientific.Match(key):
-		err = fmt.Errorf("the key %s is a number that a spreadsheet has rounded: use the file as it was exported", excerpt(key))
-	default:
-		err = unmangled(key)
+	case labelled && last && addsUp:
+		return nil
+	case labelled, rollUp:
+		return errMayBeTotal
 	}
-	return r, cmp.Or(err, partitionErr, countErr, bytesErr)
+	return t.add(row)
 }
 
-// plainNumber drops padding and a zero fraction. It leaves 1.000, which may be a thousand.
-func plainNumber(cell string) []byte {
-	cell = strings.TrimSpace(cell)
-	if at := strings.LastIndexAny(cell, ".,"); at > 0 && (cell[at+1:] == "0" || cell[at+1:] == "00") {
-		cell = cell[:at]
+// addsUp reports whether the row has no partition, and its records, or else its
+// bytes, are the sum of those above.
+func (t *table) addsUp(row []string) bool {
+	if at := t.partition.index; at >= 0 && strings.TrimSpace(row[at]) != "" {
+		return false
 	}
-	return []byte(cell)
+	column, sum := t.records, t.sumRecords
+	if column.index < 0 || row[column.index] == "" {
+		column, sum = t.bytes, t.sumBytes
+	}
+	if column.index < 0 {
+		return false
+	}
+	n, err := column.parse(row[column.index])
+	return err == nil && n == sum
+}
+
+func (t *table) add(row []string) error {
+	key, err := t.parseKey(row[t.key])
+	r := keyOnly(key)
+	if at := t.partition.index; at >= 0 && err == nil {
+		var partition int64
+		partition, err = t.partition.parse(row[at])
+		r.Partition = int(partition)
+	}
+	if at := t.records.index; at >= 0 && err == nil {
+		r.Count, err = t.records.parse(row[at])
+	}
+	if at := t.bytes.index; at >= 0 && err == nil && row[at] != "" {
+		r.Bytes, err = t.bytes.parse(row[at])
+	}
+	if at := t.topic; at >= 0 && err == nil {
+		err = t.checkTopic([]byte(row[at]))
+	}
+	if err != nil {
+		return err
+	}
+	t.rows++
+	t.sumRecords += r.Count
+	t.sumBytes += max(r.Bytes, 0)
+	return t.emit(key, &r)
+}
+
+func (t *table) parseKey(cell string) ([]byte, error) {
+	key := []byte(cell)
+	switch spelledNull := slices.Contains(nullSpellings, cell); {
+	case cell == "", spelledNull && t.options.KeyEncoding == "hex": // CSV writes null and empty alike
+		return nil, nil
+	case spelledNull:
+		return nil, fmt.Errorf("%s may be a key, or stand for null: leave a null key empty, or %w", cell, ErrNeedsHex)
+	case t.padded && strings.Trim(cell, " ") != cell:
+		return nil, fmt.Errorf("the key %s has spaces, as the header does, and keys are never trimmed: save the file without padding", excerpt(key))
+	case !utf8.Valid(key):
+		return nil, fmt.Errorf("the key %s is not UTF-8: save the file as UTF-8, or %w", excerpt(key), ErrNeedsHex)
+	case bytes.Contains(key, []byte("E+")) && scientific.Match(key): // the regexp alone adds a tenth to a plan's time
+		return nil, fmt.Errorf("the key %s is a number that a spreadsheet has rounded: use the file as it was exported", excerpt(key))
+	}
+	return key, checkBytesKept(key)
 }

@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/keyplace/keyplace/record"
+)
+
+// keyState is what is known of one key. It is packed into 16 bytes, so that ten
+// million keys fit the default budget. Partitions are stored plus one, so that 0 is none.
+type keyState struct {
+	newest   int64  // the newest record's timestamp, above two flags
+	newestIn uint16 // that record's partition
+
+	// Partitions where the key's last record is a value. A fourth is not noted,
+	// which matters only once the first three have each had a tombstone.
+	liveIn [3]uint16
+}
+
+// The flags in keyState.newest.
+const (
+	tombstoneFlag = 1 << iota // the newest record is one
+	splitFlag                 // the key is in several partitions
+	flagBits      = 2
+)
+
+func (s *keyState) add(r *record.Record) {
+	here := uint16(r.Partition + 1)
+	if s.newestIn != 0 && s.newestIn != here {
+		s.newest |= splitFlag
+	}
+	stamp := min(r.Timestamp, math.MaxInt64>>flagBits)<<flagBits | s.newest&splitFlag
+	if r.Tombstone {
+		stamp |= tombstoneFlag
+	}
+	// Within a partition the later record is the newer. Between partitions the
+	// timestamp decides, and a tombstone wins a tie.
+	if s.newestIn == 0 || s.newestIn == here || stamp > s.newest {
+		s.newest, s.newestIn = stamp, here
+	}
+
+	at, free := slices.Index(s.liveIn[:], here), slices.Index(s.liveIn[:], 0)
+	if r.Tombstone && at >= 0 {
+		s.liveIn[at] = 0
+	} else if !r.Tombstone && at < 0 && free >= 0 {
+		s.liveIn[free] = here
+	}
+}
+
+func (s *keyState) split() bool { return s.newest&splitFlag != 0 }
+
+// missed reports a key whose deletion left a value in another partition.
+func (s *keyState) missed() bool {
+	return s.newest&tombstoneFlag != 0 && s.split() && s.liveIn != [3]uint16{}
+}
+
+func (s *keyState) newestPartition() int { return int(s.newestIn) - 1 }
+
+func (s *keyState) livePartitions() (partitions []int) {
+	for _, stored := range s.liveIn {
+		if stored != 0 {
+			partitions = append(partitions, int(stored)-1)
+		}
+	}
+	return partitions
+}

@@ -1,0 +1,78 @@
+package audit
+
+import "slices"
+
+// A Verdict says how a topic was partitioned.
+type Verdict string
+
+// The verdicts.
+const (
+	Consistent   Verdict = "consistent"   // one placement
+	Mixed        Verdict = "mixed"        // several
+	KeysIgnored  Verdict = "keys-ignored" // round-robin, random, or always one partition
+	Unknown      Verdict = "unknown"      // stable, but no known scheme
+	Inconclusive Verdict = "inconclusive" // too little data
+)
+
+// With fewer keys than this, even a known scheme might not have shown.
+const (
+	enoughKeys         = 40
+	enoughRepeatedKeys = 10
+)
+
+func verdict(r *Result, keys keyTotals, observations []*observation) Verdict {
+	dumpOfOnePartition := r.Source.Partitions == 0 && slices.Contains(r.Load, r.Records)
+	eachKeyIsEverywhere := int64(len(observations)) >= max(3*keys.distinct, enoughKeys)
+	tooFewKeys := keys.repeated < enoughRepeatedKeys || keys.distinct < enoughKeys && keys.split < keys.repeated
+	// When a topic grows, its keys split, but each keeps to two partitions.
+	likeATopicThatGrew := len(r.Load) >= 6 && keys.busySplit >= enoughRepeatedKeys && keys.inThreePartitions < keys.busySplit/4
+	switch {
+	case len(r.Writers) == 1 && r.Unexplained == 0:
+		return Consistent
+	case len(r.Writers) > 0:
+		return Mixed
+	case dumpOfOnePartition:
+		return Inconclusive
+	case eachKeyIsEverywhere, keys.distinct >= enoughKeys && nearlyAllInOnePartition(observations):
+		return KeysIgnored
+	case tooFewKeys:
+		return Inconclusive
+	case keys.split >= keys.repeated/4 && !likeATopicThatGrew:
+		return KeysIgnored
+	default:
+		return Unknown
+	}
+}
+
+func nearlyAllInOnePartition(observations []*observation) bool {
+	var total, most float64
+	byPartition := map[int]float64{}
+	for _, o := range observations {
+		total += o.weight
+		byPartition[o.partition] += o.weight
+		most = max(most, byPartition[o.partition])
+	}
+	return most >= 0.99*total
+}
+
+// CoPartitioned reports whether equal keys are in equal partitions of topics of
+// equal size. If the data cannot tell, known is false.
+func CoPartitioned(outcomes []Outcome) (yes, known bool) {
+	read := slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return o.Err != nil })
+	known = len(read) == len(outcomes)
+	topicsByPlacement := map[string]int{}
+	for _, r := range read {
+		switch {
+		case r.Source.Partitions != read[0].Source.Partitions, r.Verdict == Mixed, r.Verdict == KeysIgnored:
+			return false, true
+		case r.Verdict != Consistent:
+			known = false
+		default:
+			for _, s := range r.Writers[0].schemes() {
+				topicsByPlacement[s.String()]++
+				yes = yes || topicsByPlacement[s.String()] == len(outcomes)
+			}
+		}
+	}
+	return yes, known
+}
