@@ -27,7 +27,8 @@ func (f *sourceFlags) forFile(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.file, "file", "", "read this `file`, or - for standard input")
 	cmd.Flags().StringVar(&f.options.Format, "format", "", "the file's `format`, if not by its extension: "+strings.Join(source.Formats(), ", "))
 	cmd.Flags().Var(parsed{"encoding", func(text string) error {
-		if text = strings.ToLower(text); text != "hex" && text != "base64" {
+		text = strings.ToLower(text)
+		if text != "hex" && text != "base64" {
 			return errors.New("want hex or base64")
 		}
 		f.options.KeyEncoding = source.KeyEncoding(text)

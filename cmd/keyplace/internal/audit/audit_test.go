@@ -99,7 +99,8 @@ func (w Writer) names() (names []string) {
 func summary(r Result) string {
 	text := string(r.Verdict)
 	for _, w := range r.Writers {
-		if text += " " + w.Placement.String(); w.Past {
+		text += " " + w.Placement.String()
+		if w.Past {
 			text += "(past)"
 		}
 	}

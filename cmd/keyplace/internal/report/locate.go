@@ -138,7 +138,7 @@ func Schemes(w io.Writer, schemes []locate.Scheme, json bool) error {
 			typed = append(typed, s.Name)
 		}
 	}
-	p.line("\nWrite name[/encoding][:columns][@partitions], as in java@12 or 'spark/json:tenant string,id bigint@8'.")
+	p.line("\nWrite name[(parameter)][/part][/encoding][:columns][@partitions], as in java@12 or 'spark/json:tenant string,id bigint@8'.")
 	p.line("These take columns and an encoding: %s.", strings.Join(typed, ", "))
 	p.line("For Spark, Hive and Iceberg the partition is also the bucket to read.")
 	return p.flush(w)
