@@ -17,6 +17,8 @@ type Encoding struct {
 	// NewDecoder is called by Parse. The parameter is what the notation has in
 	// parentheses after the name, if anything. Every column and field has a name.
 	NewDecoder func(parameter string, columns []Column) (Decoder, error)
+	// NewDecoderWithShortcut takes NewDecoder's place, if it is set.
+	NewDecoderWithShortcut func(parameter string, columns []Column) (Decoder, Shortcut, error)
 }
 
 // A Decoder returns a value for each column of a key that is not null. The
@@ -37,6 +39,9 @@ type decoder struct {
 	one    func(key []byte, t *dataType) (scalar, error) // for a key that is one plain value
 	many   Decoder                                       // for any other
 	err    error                                         // in place of both, why it can read no key
+
+	shortcut Shortcut // beside many, or nil
+	hasher   Hasher   // for the shortcut
 }
 
 // ErrNeedsSchema fails every key under an avro or protobuf scheme that was parsed without that [Encoding].
@@ -79,6 +84,10 @@ func newDecoder(encoding segment, columns []column, others []Encoding) (decoder,
 		return decoder{many: jsonDecoder(columns)}, nil
 	case other < 0:
 		return decoder{err: ErrNeedsSchema}, nil
+	}
+	if construct := others[other].NewDecoderWithShortcut; construct != nil {
+		many, shortcut, err := construct(encoding.parameter, exportColumns(columns))
+		return decoder{many: many, shortcut: shortcut}, err
 	}
 	many, err := others[other].NewDecoder(encoding.parameter, exportColumns(columns))
 	return decoder{many: many}, err

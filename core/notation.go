@@ -194,6 +194,10 @@ func (s *steps) setColumns(encoding segment, columns string, encodings []Encodin
 		s.notation += ":" + formatColumns(s.columns, " ")
 	}
 	s.decoder, err = newDecoder(encoding, s.columns, encodings)
+	s.decoder.hasher = Hasher{s.hash.seed, s.hash.next, s.columns}
+	if s.parts != nil || s.hash.errAllNull != nil { // a shortcut knows of neither
+		s.decoder.shortcut = nil
+	}
 	return err
 }
 

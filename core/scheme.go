@@ -95,6 +95,11 @@ func (s Scheme) Digest(key []byte, headers Headers) (Digest, error) {
 	if s.steps == nil {
 		return Digest{}, errNoScheme
 	}
+	if s.decoder.shortcut != nil && len(key) > 0 && len(key) <= maxDecodedKey {
+		if hash, ok := s.decoder.shortcut(key, headers, &s.decoder.hasher); ok {
+			return Digest{hash: hash}, nil
+		}
+	}
 	key, err := s.pick(key, headers)
 	switch {
 	case err != nil:

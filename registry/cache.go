@@ -13,7 +13,7 @@ import (
 const (
 	maxFetches   = 8 // at once
 	fetchTimeout = time.Minute
-	retryAfter   = 5 * time.Second
+	retryAfter   = 2 * time.Second
 	maxFailures  = 1024 // that are remembered
 	waitWindow   = 10 * time.Second
 )
@@ -108,26 +108,35 @@ func (c *cache[V]) start(limit context.Context, id core.SchemaID) *entry[V] {
 	}
 	e := &entry[V]{done: make(chan struct{})}
 	c.entries[id] = e
-	go func() {
-		ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
-		defer cancel()
-		e.value, e.err = c.fetch(ctx, id)
+	go c.fill(e, id)
+	return e
+}
+
+func (c *cache[V]) fill(e *entry[V], id core.SchemaID) {
+	defer func() {
+		if cause := recover(); cause != nil { // no caller could, and a schema must not stop a producer
+			e.err = fmt.Errorf("panic: %v", cause)
+		}
 		if e.err != nil {
 			c.expire(e)
 		}
 		close(e.done)
 		<-c.slots
 	}()
-	return e
+	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+	defer cancel()
+	e.value, e.err = c.fetch(ctx, id)
 }
 
-// put keeps a value that was fetched in another way.
+// put keeps a value that was fetched in another way, unless one is kept already.
 func (c *cache[V]) put(id core.SchemaID, value V) {
 	e := &entry[V]{done: make(chan struct{}), value: value}
 	close(e.done)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries[id] = e
+	if old := c.entries[id]; old == nil || !old.isDone() || !old.expires.IsZero() {
+		c.entries[id] = e
+	}
 }
 
 // refresh has an id fetched again after a while.

@@ -3,8 +3,10 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/registry/internal/schema"
@@ -32,15 +34,16 @@ func (s *Schemas) Encodings() []core.Encoding {
 }
 
 func (s *Schemas) encoding(format schema.Format) core.Encoding {
-	return core.Encoding{Name: string(format), NewDecoder: func(parameter string, columns []core.Column) (core.Decoder, error) {
+	return core.Encoding{Name: string(format), NewDecoderWithShortcut: func(parameter string, columns []core.Column) (core.Decoder, core.Shortcut, error) {
 		d := &decoder{schemas: s, format: format, columns: columns, emitDefaults: strings.TrimSpace(parameter) == emitDefaultValues}
 		switch {
 		case parameter != "" && format != schema.Protobuf:
-			return nil, fmt.Errorf("%s takes no parameter", format)
+			return nil, nil, fmt.Errorf("%s takes no parameter", format)
 		case parameter != "" && !d.emitDefaults:
-			return nil, fmt.Errorf("the one parameter of %s is %s", format, emitDefaultValues)
+			return nil, nil, fmt.Errorf("the one parameter of %s is %s", format, emitDefaultValues)
 		}
-		return d.decode, d.checkFile()
+		d.shortcuts.Store(new([]shortcut))
+		return d.decode, d.hashFlat, d.checkFile()
 	}}
 }
 
@@ -52,6 +55,7 @@ type decoder struct {
 	emitDefaults bool
 
 	projections sync.Map // by *schema.Type
+	shortcuts   atomic.Pointer[[]shortcut]
 }
 
 // checkFile finds what would fail every key. Which of a .proto file's messages the
@@ -77,6 +81,7 @@ func (d *decoder) decode(key []byte, headers core.Headers, scratch *core.Scratch
 	if err != nil {
 		return nil, k.blame(err)
 	}
+	d.addShortcut(k.prefix, p.Flat)
 	values, err := p.Read(k.body, scratch)
 	return values, k.blame(err)
 }
@@ -103,4 +108,34 @@ func (d *decoder) projection(k *opened) (*schema.Projection, error) {
 	}
 	d.projections.Store(k.typ, p)
 	return p, nil
+}
+
+// A shortcut serves the keys that have one prefix. A topic has few.
+type shortcut struct {
+	prefix string
+	flat   *schema.Flat
+}
+
+const maxShortcuts = 8
+
+func (d *decoder) addShortcut(prefix []byte, flat *schema.Flat) {
+	old := d.shortcuts.Load()
+	has := func(s shortcut) bool { return s.prefix == string(prefix) }
+	if flat != nil && prefix != nil && len(*old) < maxShortcuts && !slices.ContainsFunc(*old, has) {
+		more := append(slices.Clip(*old), shortcut{string(prefix), flat})
+		d.shortcuts.CompareAndSwap(old, &more) // if another came first, the next key tries again
+	}
+}
+
+func (d *decoder) hashFlat(key []byte, headers core.Headers, hasher *core.Hasher) (hash uint32, ok bool) {
+	header := schemaHeader(headers)
+	for _, s := range *d.shortcuts.Load() {
+		switch {
+		case header == nil && len(key) >= len(s.prefix) && string(key[:len(s.prefix)]) == s.prefix:
+			return s.flat.Hash(key, len(s.prefix), hasher, hasher.Seed())
+		case string(header) == s.prefix:
+			return s.flat.Hash(key, 0, hasher, hasher.Seed())
+		}
+	}
+	return 0, false
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/registry"
@@ -49,6 +50,9 @@ func newFake(tb testing.TB) *fake {
 	tb.Cleanup(f.Close)
 	return f
 }
+
+// patient waits as long as a busy machine needs.
+var patient = registry.Config{Wait: time.Minute}
 
 func (f *fake) open(config registry.Config) *registry.Schemas {
 	config.URLs = append(config.URLs, f.URL)
@@ -115,8 +119,8 @@ func (f *fake) answer(path []string) (status int, answer any) {
 	switch {
 	case len(found) == 0:
 		return http.StatusNotFound, map[string]any{"error_code": 40403, "message": "Schema not found"}
-	case path[3] == "subjects":
-		return http.StatusOK, []string{found[0].Subject}
+	case path[3] == "versions":
+		return http.StatusOK, found
 	case path[3] == "ids":
 		return http.StatusOK, []map[string]any{{"context": ".", "id": found[0].ID}}
 	case path[0] == "subjects" && path[3] == "":

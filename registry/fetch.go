@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/keyplace/keyplace/core"
@@ -23,6 +24,7 @@ const maxVersions = 1000
 var (
 	errTooLarge          = fmt.Errorf("with its references, the schema is over the limit of %d bytes", maxSchemaText)
 	errTooManyReferences = fmt.Errorf("the schema has more than the limit of %d references", maxReferences)
+	errNoID              = fmt.Errorf("%w: it gave a schema with no id", ErrUnavailable)
 	errTooManyVersions   = fmt.Errorf("more than the limit of %d versions", maxVersions)
 )
 
@@ -144,6 +146,9 @@ func (c *client) versions(ctx context.Context, subjects ...string) (all []regist
 		}
 		for _, number := range numbers {
 			found, err := c.schemaAt(ctx, fmt.Sprint(subjectPath(subject), "/", number, withDeleted))
+			if err == nil && len(found.ids) == 0 {
+				err = errNoID
+			}
 			if err != nil {
 				return nil, fmt.Errorf("version %d of subject %q: %w", number, subject, err)
 			}
@@ -163,6 +168,11 @@ func (c *client) subjectsOf(ctx context.Context, id core.SchemaID) (subjects []s
 	if err != nil || len(ids) != 1 { // in several contexts, an id names several schemas
 		return nil, err
 	}
-	err = c.get(ctx, fmt.Sprint("/schemas/ids/", ids[0].ID, "/subjects", withDeleted), &subjects)
-	return subjects, err
+	var versions []struct{ Subject string }
+	err = c.get(ctx, fmt.Sprint("/schemas/ids/", ids[0].ID, "/versions", withDeleted), &versions)
+	for _, version := range versions {
+		subjects = append(subjects, version.Subject)
+	}
+	slices.Sort(subjects)
+	return slices.Compact(subjects), err
 }

@@ -85,7 +85,7 @@ func TestIdentity(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFake(t)
-			schemas, seen := f.open(registry.Config{}), map[string]int{}
+			schemas, seen := f.open(patient), map[string]int{}
 			for group, samples := range groups {
 				for i, s := range samples {
 					identity, err := schemas.AppendIdentity(nil, f.write(t, schemas, s), nil)
@@ -102,7 +102,7 @@ func TestIdentity(t *testing.T) {
 
 func TestIdentityLooksThroughFramingAndAMapsOrder(t *testing.T) {
 	f := newFake(t)
-	schemas, id := f.open(registry.Config{}), f.add("t-key", `{"type":"map","values":"int"}`)
+	schemas, id := f.open(patient), f.add("t-key", `{"type":"map","values":"int"}`)
 	const ab, ba = "\x04\x02a\x02\x02b\x04\x00", "\x02\x02b\x04\x01\x06\x02a\x02\x00"
 	want, err := schemas.AppendIdentity([]byte("x"), framed(id, ab), nil)
 	check(t, err)
@@ -115,7 +115,7 @@ func TestIdentityLooksThroughFramingAndAMapsOrder(t *testing.T) {
 
 func TestDescribe(t *testing.T) {
 	f := newFake(t)
-	schemas := f.open(registry.Config{})
+	schemas := f.open(patient)
 	either := "[" + record("a.CustomerKey", `id "long"`) + "," + record("a.OrderKey", `n "int"`) + "]"
 	for s, want := range map[sample]registry.Description{
 		{record("a.Key", `id "long"`, `m {"type":"map","values":"int"}`, `next ["null","Key"]`, `interval "int"`), `{"id":1,"m":{},"interval":1}`}: {
@@ -139,6 +139,6 @@ func TestDescribe(t *testing.T) {
 func TestABigEndianNumberIsNotDescribed(t *testing.T) {
 	f := newFake(t)
 	f.add("t-key", record("Key", `id "long"`))
-	_, err := f.open(registry.Config{}).Describe([]byte{0, 0, 0, 0, 1, 2, 3, 4}, nil)
+	_, err := f.open(patient).Describe([]byte{0, 0, 0, 0, 1, 2, 3, 4}, nil)
 	wantError(t, err, "2 bytes follow")
 }

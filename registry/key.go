@@ -11,6 +11,7 @@ import (
 // An opened key is ready to be read.
 type opened struct {
 	id       core.SchemaID
+	prefix   []byte // of the key or its header, with any message indexes; nil for Glue's
 	typ      *schema.Type
 	body     []byte
 	inHeader bool
@@ -47,6 +48,9 @@ func (s *Schemas) open(key []byte, headers core.Headers) (k opened, err error) {
 	}
 	if err == nil {
 		k.typ, k.body, err = writer.CutType(rest)
+	}
+	if err == nil && k.id.Framing != core.FramedByGlue {
+		k.prefix = framed[:len(framed)-len(k.body)]
 	}
 	if k.inHeader {
 		k.body = key

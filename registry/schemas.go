@@ -77,7 +77,8 @@ func MustNew(config Config) *Schemas {
 }
 
 // LoadSubject fetches every version of a subject, such as "orders-key", so that no
-// key under one of them waits for the registry or fails while it is down.
+// key under one of them waits for the registry or fails while it is down. The one
+// exception is a key that lacks a column, if its schema is in other subjects too.
 func (s *Schemas) LoadSubject(ctx context.Context, subject string) error {
 	if s.file != nil {
 		return nil
@@ -86,6 +87,13 @@ func (s *Schemas) LoadSubject(ctx context.Context, subject string) error {
 	versions := schemasOf(all)
 	for _, version := range all {
 		s.keep(version)
+		subjects, err := s.client.subjectsOf(ctx, version.ids[0])
+		if err != nil {
+			return blame(version.ids[0], err)
+		}
+		if len(subjects) > 1 { // another may give a later column another default
+			continue
+		}
 		for _, id := range version.ids {
 			s.versions.put(id, versions)
 		}
@@ -93,7 +101,8 @@ func (s *Schemas) LoadSubject(ctx context.Context, subject string) error {
 	return err
 }
 
-// LoadIDs is like LoadSubject for some schemas alone.
+// LoadIDs is like LoadSubject for some schemas alone. A key that lacks a column
+// still needs the registry, once, for its default.
 func (s *Schemas) LoadIDs(ctx context.Context, ids ...int) error {
 	for _, id := range ids {
 		if _, err := s.load(ctx, id); err != nil {

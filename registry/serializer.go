@@ -53,7 +53,7 @@ func (s *Schemas) Serializer(ctx context.Context, target Target) (*Serializer, e
 	case at < 0 && target.InHeader:
 		return nil, errors.New("a header holds the schema's GUID, which only a registry that has GUIDs can give")
 	case at < 0:
-		return nil, fmt.Errorf("%w: it gave no id for subject %q", ErrUnavailable, target.Subject)
+		return nil, errNoID
 	}
 	z := &Serializer{schemas: s, id: found.ids[at], inHeader: target.InHeader, message: target.Message, schema: found.Schema}
 	z.writer, err = schema.NewWriter(found.Schema)
@@ -137,8 +137,14 @@ func (z *Serializer) Rewrite(dst, key []byte, headers core.Headers) (rewritten, 
 }
 
 // AppendIdentity is like [Schemas.AppendIdentity], and the target's names and
-// defaults hold. Give it keys as they were before Rewrite: two with different
-// identities that are rewritten to the same bytes are two keys that would become one.
+// defaults hold. Give it keys as they were before Rewrite, and compare:
+//
+//   - Different identities that are rewritten alike are two keys that would become one.
+//   - One identity that is rewritten in two ways is a key whose forms would still not
+//     meet. Its producers chose differently where the schema lets them: the order of
+//     JSON members or of a map, a JSON null or none, or a union's branch.
+//
+// A key that Rewrite refuses may still have an identity.
 func (z *Serializer) AppendIdentity(dst, key []byte, headers core.Headers) ([]byte, error) {
 	return z.schemas.appendIdentity(&z.identifier, dst, key, headers)
 }

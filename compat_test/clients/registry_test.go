@@ -91,6 +91,7 @@ func BenchmarkRegistry(b *testing.B) {
 		return err
 	}
 	compare(b, "avro/place", r.each(decodeAvro), r.place("spark/avro:tenant string,id bigint"))
+	compare(b, "avro/place-reversed", r.each(decodeAvro), r.place("spark/avro:id bigint,tenant string"))
 	compare(b, "avro/identity", r.each(decodeAvro), r.identify())
 	compare(b, "avro/rewrite", r.each(func(framed []byte) (err error) {
 		if err = decodeAvro(framed); err == nil {

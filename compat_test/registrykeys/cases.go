@@ -135,6 +135,7 @@ var Cases = []Case{
 		column{"colour", "Colour", `"RED"|"NONE"|"BLUE"`},
 		column{"maybe", "optional int64", `0|null|5`},
 		column{"maybe_colour", "optional Colour", `null|"NONE"`},
+		column{"colours", "repeated Colour", `["BLUE","NONE"]|[]`},
 	),
 	protoTable("protobuf well-known types",
 		`import "google/protobuf/timestamp.proto"; import "google/protobuf/duration.proto"; import "google/protobuf/wrappers.proto";`,

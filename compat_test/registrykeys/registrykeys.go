@@ -21,7 +21,7 @@ import (
 	"github.com/keyplace/keyplace/registry"
 )
 
-// Topic's subject holds a case's versions. The id of each is its number.
+// Topic is the one whose key subject holds a case's versions. The id of each is its number.
 const Topic = "t"
 
 // A Case is some keys under each version of a schema.

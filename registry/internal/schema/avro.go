@@ -17,6 +17,9 @@ type avroReader struct {
 
 func readAvro(a *arena, t *dataType, body []byte, into *datum) error {
 	if t.kind == kindBytes { // Confluent writes such a key with no length
+		if t.meaning == meansDecimal && len(body) == 0 {
+			return errEmptyDecimal
+		}
 		*into = datum{typ: t, text: body}
 		return nil
 	}

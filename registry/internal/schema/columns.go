@@ -25,6 +25,8 @@ type Query struct {
 
 // A Projection reads a query's columns from the keys of one type.
 type Projection struct {
+	Flat *Flat // or nil
+
 	typ     *Type
 	columns []getter
 }
@@ -44,6 +46,7 @@ func (t *Type) Project(q Query) (p *Projection, err error) {
 		p.columns = make([]getter, 1)
 		p.columns[0], err = q.getter(root, q.Columns[0])
 	}
+	p.Flat = t.flat(&q)
 	return p, err
 }
 

@@ -46,7 +46,12 @@ func Imports(source Source) ([]string, error) {
 	return file.GetDependency(), err
 }
 
-func parseProtoFile(source Source) (*descriptorpb.FileDescriptorProto, error) {
+func parseProtoFile(source Source) (_ *descriptorpb.FileDescriptorProto, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // the parser panics on some bytes that are not UTF-8
+			err = fmt.Errorf("not a .proto file: its parser failed with %v", cause)
+		}
+	}()
 	// Serializers other than Java's register a compiled file, which some registries give back as it is.
 	if compiled, err := base64.StdEncoding.DecodeString(source.Text); err == nil {
 		file := new(descriptorpb.FileDescriptorProto)

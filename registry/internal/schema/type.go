@@ -164,6 +164,8 @@ func (t *dataType) String() string {
 			branches[i] = branch.String()
 		}
 		return "[" + strings.Join(branches, ", ") + "]"
+	case t.kind < kindFixed && t.wire != 0:
+		return t.wire.String()
 	case t.name != "":
 		return fmt.Sprintf("%s %q", kindNames[t.kind], t.name)
 	}
