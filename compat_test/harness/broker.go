@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -19,56 +17,11 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 )
 
-var stopShared = func() {}
-
-var shared = sync.OnceValues(func() (string, error) {
-	if brokers := os.Getenv("KAFKA_BROKERS"); brokers != "" {
-		return brokers, nil
-	}
-	if compose("ps") == nil {
-		stopShared = func() { _ = compose("down", "--volumes") }
-		return "127.0.0.1:9092", compose("up", "--wait")
-	}
-	broker, err := newBroker(nil)
-	if err != nil {
-		return "", err
-	}
-	stopShared = broker.remove
-	return broker.Address, broker.Start()
-})
-
-// compose works in a project of its own, so that it stops only what it started.
-func compose(args ...string) error {
-	command := exec.Command("docker", append([]string{"compose", "--project-name", "keyplace-compat"}, args...)...)
-	command.Dir = Root
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("docker compose %s: %w\n%s", args[0], err, output)
-	}
-	return nil
-}
-
-// Cluster returns the real broker that tests share: KAFKA_BROKERS if set, else
-// Compose if a Docker engine runs, else a local process.
-func Cluster(tb testing.TB) *kafkatest.Cluster {
-	tb.Helper()
-	brokers, err := shared()
-	kafkatest.Check(tb, err)
-	return kafkatest.Connect(tb, strings.Split(brokers, ","))
-}
-
-// Topic creates a topic with an unused name, and deletes it after the test.
-func Topic(tb testing.TB, c *kafkatest.Cluster, partitions int, settings ...string) string {
-	tb.Helper()
-	topic := fmt.Sprintf("keyplace-test-%x", rand.Uint64())
-	tb.Cleanup(func() { c.Delete(topic) })
-	c.Create(topic, partitions, settings...)
-	return topic
-}
-
 // A Broker is Kafka from Maven as a local process, with the settings of
 // docker-compose.yml on free loopback ports.
 type Broker struct {
 	Address string
+	engine  string // the Maven profile that has its version
 	dir     string
 	process *exec.Cmd
 }
@@ -76,43 +29,97 @@ type Broker struct {
 // OwnBroker starts a broker for a test that restarts or reconfigures it.
 func OwnBroker(tb testing.TB, configure func(settings map[string]string)) *Broker {
 	tb.Helper()
-	broker, err := newBroker(configure)
-	kafkatest.Check(tb, err)
-	tb.Cleanup(broker.remove)
-	kafkatest.Check(tb, broker.Start())
-	return broker
+	return OwnBrokers(tb, "kafka", 1, configure)[0]
+}
+
+// OwnBrokers starts a cluster whose first broker is also its controller. The
+// engine is "kafka", or "kafka39" or "kafka28" for an older version.
+func OwnBrokers(tb testing.TB, engine string, count int, configure func(settings map[string]string)) []*Broker {
+	tb.Helper()
+	controller, clusterID := FreeAddress(), fmt.Sprintf("keyplace-compat-%05dQ", kafkatest.FreePort())
+	if engine == "kafka28" {
+		startZooKeeper(tb, controller)
+	}
+	brokers := make([]*Broker, count)
+	for i := range brokers {
+		broker, err := newBroker(engine, i+1, controller, clusterID, configure)
+		kafkatest.Check(tb, err)
+		tb.Cleanup(broker.remove)
+		kafkatest.Check(tb, broker.launch("kafka.Kafka", "server.properties"))
+		brokers[i] = broker
+	}
+	for _, broker := range brokers {
+		kafkatest.Check(tb, broker.await())
+	}
+	return brokers
+}
+
+// Connect returns the cluster that the brokers make up.
+func Connect(tb testing.TB, brokers ...*Broker) *kafkatest.Cluster {
+	tb.Helper()
+	var addresses []string
+	for _, broker := range brokers {
+		addresses = append(addresses, broker.Address)
+	}
+	c := kafkatest.Connect(tb, addresses)
+	kafkatest.Eventually(tb, "every broker", func() bool {
+		listed, _ := c.Admin.ListBrokers(tb.Context())
+		return len(listed) == len(brokers)
+	})
+	return c
 }
 
 // FreeAddress returns a loopback address that nothing listens on.
 func FreeAddress() string { return fmt.Sprint("127.0.0.1:", kafkatest.FreePort()) }
 
-func newBroker(configure func(map[string]string)) (*Broker, error) {
-	b := &Broker{Address: FreeAddress()}
-	settings, err := composeSettings(strings.NewReplacer("0.0.0.0:9092", b.Address, "127.0.0.1:9092", b.Address, "127.0.0.1:9093", FreeAddress()))
+func newBroker(engine string, id int, controller, clusterID string, configure func(map[string]string)) (*Broker, error) {
+	b := &Broker{Address: FreeAddress(), engine: engine}
+	settings, err := composeSettings(strings.NewReplacer("0.0.0.0:9092", b.Address, "127.0.0.1:9092", b.Address, "127.0.0.1:9093", controller))
 	if err != nil {
 		return nil, err
 	}
 	if b.dir, err = os.MkdirTemp("", "keyplace-kafka"); err != nil {
 		return nil, err
 	}
-	settings["log.dirs"] = filepath.Join(b.dir, "data")
+	settings["log.dirs"], settings["node.id"] = filepath.Join(b.dir, "data"), fmt.Sprint(id)
+	if id > 1 || engine == "kafka28" {
+		settings["process.roles"], settings["listeners"] = "broker", "PLAINTEXT://"+b.Address
+	}
+	if engine == "kafka28" {
+		for _, kraft := range []string{"process.roles", "node.id", "controller.listener.names", "controller.quorum.voters"} {
+			delete(settings, kraft)
+		}
+		settings["broker.id"], settings["zookeeper.connect"], settings["zookeeper.connection.timeout.ms"] = fmt.Sprint(id), controller, "120000"
+	}
 	if configure != nil {
 		configure(settings)
 	}
-	var properties strings.Builder
-	for name, value := range settings {
-		fmt.Fprintf(&properties, "%s=%s\n", name, value)
+	if err := b.writeProperties(settings); err != nil || engine == "kafka28" {
+		return b, err
 	}
-	if err := os.WriteFile(filepath.Join(b.dir, "server.properties"), []byte(properties.String()), 0o600); err != nil {
-		return nil, err
-	}
-	if err := b.launch("kafka.tools.StorageTool", "format", "--cluster-id", "a2V5cGxhY2UtY29tcGF0IQ", "--config", "server.properties"); err != nil {
+	if err := b.launch("kafka.tools.StorageTool", "format", "--cluster-id", clusterID, "--config", "server.properties"); err != nil {
 		return nil, err
 	}
 	if err := b.process.Wait(); err != nil {
 		return nil, fmt.Errorf("formatting Kafka's storage: %w\n%s", err, logTail(b.dir))
 	}
 	return b, nil
+}
+
+func startZooKeeper(tb testing.TB, address string) {
+	host, port, _ := strings.Cut(address, ":")
+	server := &Broker{engine: "kafka28", dir: tb.TempDir()}
+	kafkatest.Check(tb, server.writeProperties(map[string]string{"dataDir": "data", "clientPortAddress": host, "clientPort": port, "admin.enableServer": "false"}))
+	kafkatest.Check(tb, server.launch("org.apache.zookeeper.server.ZooKeeperServerMain", "server.properties"))
+	tb.Cleanup(server.Kill)
+}
+
+func (b *Broker) writeProperties(settings map[string]string) error {
+	var properties strings.Builder
+	for name, value := range settings {
+		fmt.Fprintf(&properties, "%s=%s\n", name, value)
+	}
+	return os.WriteFile(filepath.Join(b.dir, "server.properties"), []byte(properties.String()), 0o600)
 }
 
 func composeSettings(addresses *strings.Replacer) (map[string]string, error) {
@@ -139,7 +146,7 @@ func composeSettings(addresses *strings.Replacer) (map[string]string, error) {
 }
 
 func (b *Broker) launch(main string, args ...string) (err error) {
-	if b.process, err = java("kafka", main, args...); err != nil {
+	if b.process, err = java(b.engine, main, args...); err != nil {
 		return err
 	}
 	log, err := os.Create(filepath.Join(b.dir, logName))
@@ -157,20 +164,28 @@ func (b *Broker) Start() error {
 	if err := b.launch("kafka.Kafka", "server.properties"); err != nil {
 		return err
 	}
+	return b.await()
+}
+
+func (b *Broker) await() error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(b.Address))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	for client.Ping(ctx) != nil {
-		if time.Sleep(200 * time.Millisecond); ctx.Err() != nil {
+		time.Sleep(200 * time.Millisecond)
+		if ctx.Err() != nil {
 			return fmt.Errorf("the broker did not start:\n%s", logTail(b.dir))
 		}
 	}
 	return nil
 }
+
+// Signal is for stopping the broker, and letting it go on.
+func (b *Broker) Signal(signal os.Signal) error { return b.process.Process.Signal(signal) }
 
 // Kill ends the broker with no warning, and keeps its data.
 func (b *Broker) Kill() {

@@ -1,6 +1,7 @@
 # Fetches the real engines, and builds the programs that drive them.
 BUILD := ../../build/reference
 ENGINES := kafka spark4 spark3 hive4 hive2 iceberg partitioners glue
+OLD_BROKERS := kafka39 kafka28
 PYTHON := ../../build/python
 
 need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2; exit 1; }
@@ -9,7 +10,7 @@ need = @command -v $(1) >/dev/null || { echo "$(1) is missing: install $(2)" >&2
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(ENGINES:%=$(BUILD)/%.built) node_modules/.package-lock.json $(PYTHON)/installed
+all: $(ENGINES:%=$(BUILD)/%.built) $(OLD_BROKERS:%=$(BUILD)/%.classpath) node_modules/.package-lock.json $(PYTHON)/installed
 
 $(BUILD)/kafka.built: KafkaReference.java StreamsReference.java
 $(BUILD)/spark4.built $(BUILD)/spark3.built: SparkReference.java SparkRecipe.java

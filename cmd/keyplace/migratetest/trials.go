@@ -250,3 +250,44 @@ func tampering(t *testing.T, env Env) {
 		r.Delete(r.target)
 	}
 }
+
+// StalledFollower copies old records while a follower of the target is stalled for
+// longer than a write waits. The brokers must forget producers at once. The
+// source and the progress have to be on the others, which create arranges.
+func StalledFollower(t *testing.T, env Env, create func(name string, partitions int), stall func() (resume func())) {
+	r := newRig(t, env)
+	r.Delete(r.source)
+	r.source += "-near"
+	create(r.source, sourcePartitions)
+	create(r.target+"-keyplace-progress", 1)
+	r.createTarget()
+	r.produce(4000)
+	p := r.underway(r.start("copy", "--rate", "2000"))
+	resume := stall()
+	time.Sleep(18 * time.Second)
+	if !p.running() {
+		t.Errorf("the copy did not wait for the follower:\n%s", &p.output)
+	}
+	resume()
+	r.wait(p, 0, "Copied 4,000")
+	r.check()
+}
+
+// FullTopic wants retention.bytes, which the brokers must apply often, to leave a copy whole.
+func FullTopic(t *testing.T, env Env) {
+	const segment = 1 << 20 // the least that Kafka allows
+	r := newRig(t, env, fmt.Sprint("retention.bytes=", segment), fmt.Sprint("segment.bytes=", segment))
+	client := r.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic(r.source), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(50_000))
+	for i := range 200_000 { // one partition is full, and its keys are few
+		client.Produce(t.Context(), &kgo.Record{Key: fmt.Append(nil, i%3), Value: fmt.Append(nil, i)}, nil)
+	}
+	kafkatest.Check(t, client.Flush(t.Context()))
+	kafkatest.Eventually(t, "retention", func() bool {
+		starts, _ := r.Admin.ListStartOffsets(t.Context(), r.source)
+		return starts[r.source][0].Offset > 0
+	})
+	time.Sleep(time.Second)
+	r.run(0, "Copied", "copy", "--rehash")
+	time.Sleep(2 * time.Second)
+	r.run(0, "Verified", "verify")
+}
