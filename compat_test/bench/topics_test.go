@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -16,6 +15,11 @@ import (
 // fill writes 3 million uncompressed records, with a million UUID keys.
 func fill(b *testing.B, c *kafkatest.Cluster, partitions int, partitioner kgo.Partitioner) (topic string, records int) {
 	topic, records = harness.Topic(b, c, partitions), 3_000_000**scale
+	write(b, c, topic, records, partitioner)
+	return topic, records
+}
+
+func write(b *testing.B, c *kafkatest.Cluster, topic string, records int, partitioner kgo.Partitioner) {
 	client := c.Client(kgo.RecordPartitioner(partitioner), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MaxBufferedRecords(100_000))
 	random, start := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-24*time.Hour)
 	for i := range records {
@@ -27,7 +31,6 @@ func fill(b *testing.B, c *kafkatest.Cluster, partitions int, partitioner kgo.Pa
 		})
 	}
 	kafkatest.Check(b, client.Flush(b.Context()))
-	return topic, records
 }
 
 // consume is kcat with its queue limits raised, and no wait at the end.
@@ -39,35 +42,13 @@ func consume(c *kafkatest.Cluster, topic string, records int) string {
 func BenchmarkTopic(b *testing.B) {
 	harness.Require(b, "kcat", "kcat")
 	c, keyplace := harness.Cluster(b), harness.Binary(b)
-	for _, n := range [][2]int{{12, 24}, {1000, 1000}} {
-		b.Run(fmt.Sprint(n[0], "-partitions"), func(b *testing.B) {
-			source, records := fill(b, c, n[0], kgo.StickyKeyPartitioner(nil))
+	for _, partitions := range []int{12, 1000} {
+		b.Run(fmt.Sprint(partitions, "-partitions"), func(b *testing.B) {
+			source, records := fill(b, c, partitions, kgo.StickyKeyPartitioner(nil))
 			audit := fixed(keyplace, "audit", "-b", c.Address(), "-t", source)
 			harness.Run(b, 0, audit()) // warms the broker for both
 			timed(b, "audit/by=peer", fixed("sh", "-c", "exec "+consume(c, source, records)+` -f '%k\n'`))
 			timed(b, "audit/by=keyplace", audit)
-
-			// Both copy into a topic that exists and is empty.
-			var target string
-			fresh := func() {
-				c.Delete(target, target+"-keyplace-progress")
-				target = harness.Topic(b, c, n[1])
-			}
-			migrate := func(step string) *exec.Cmd {
-				return exec.Command(keyplace, "migrate", step, "-b", c.Address(), "-t", source, "--to-topic", target, "--to", fmt.Sprint("sarama@", n[1]))
-			}
-			timed(b, "copy/by=peer", func() *exec.Cmd {
-				fresh()
-				return exec.Command("sh", "-c", fmt.Sprintf(`%s -K '|' | kcat -P -b %s -t %s -K '|' -X partitioner=fnv1a -X enable.idempotence=true -X queue.buffering.max.messages=1000000`,
-					consume(c, source, records), c.Address(), target))
-			})
-			timed(b, "copy/by=keyplace", func() *exec.Cmd { fresh(); return migrate("copy") })
-			timed(b, "verify/by=keyplace", func() *exec.Cmd { return migrate("verify") })
-
-			c.Delete(source)
-			source, _ = fill(b, c, n[0], kgo.RoundRobinPartitioner())
-			timed(b, "copy-split/by=keyplace", func() *exec.Cmd { fresh(); return migrate("copy") })
-			c.Delete(target + "-keyplace-progress")
 		})
 	}
 }

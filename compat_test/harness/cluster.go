@@ -57,3 +57,12 @@ func Topic(tb testing.TB, c *kafkatest.Cluster, partitions int, settings ...stri
 	c.Create(topic, partitions, settings...)
 	return topic
 }
+
+// MirrorMaker runs MirrorMaker 2 with these settings until the test ends.
+func MirrorMaker(tb testing.TB, settings map[string]string) {
+	tb.Helper()
+	server := &Broker{engine: "kafka", dir: tb.TempDir()}
+	kafkatest.Check(tb, server.writeProperties(settings))
+	kafkatest.Check(tb, server.launch("org.apache.kafka.connect.mirror.MirrorMaker", "server.properties"))
+	tb.Cleanup(server.Kill)
+}

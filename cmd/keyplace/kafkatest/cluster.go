@@ -162,7 +162,8 @@ type Transactor struct {
 
 // Transactor returns a transactional producer with an id of its own.
 func (c *Cluster) Transactor(topic string) Transactor {
-	return Transactor{c, c.Client(kgo.TransactionalID(rand.Text()), kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))}
+	return Transactor{c, c.Client(kgo.TransactionalID(rand.Text()), kgo.TransactionTimeout(10*time.Minute),
+		kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()))}
 }
 
 // Write begins a transaction, and leaves it open.
