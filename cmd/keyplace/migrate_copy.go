@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/metrics"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/copier"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
@@ -17,12 +18,14 @@ import (
 type copyFlags struct {
 	copier.Options
 	rehash bool
+	listen listenFlag
 }
 
 func newCopyFlags(cmd *cobra.Command, migration *migrationFlags) *copyFlags {
 	f := new(copyFlags)
 	cmd.Flags().IntVar(&f.Rate, "rate", 0, "write at most this many `records` a second to each target")
 	cmd.Flags().DurationVar(&f.Lease, "lease", 10*time.Second, "how long this copy may be silent before another takes over")
+	f.listen.addTo(cmd)
 	migration.withAnyOrder(cmd, "copy even the keys whose order across partitions cannot be kept or decided")
 	if !migration.goingBack {
 		cmd.Flags().BoolVar(&f.rehash, "rehash", false, "copy even if that scatters records which the source keeps together")
@@ -65,6 +68,12 @@ It exits 1 if some keys' order cannot be kept or decided.`,
 			migration.patience = followPatience
 		}
 		return migration.run(cmd, func(configs []migrate.Config, clearProgress func()) error {
+			measured := metrics.NewMigration(configs)
+			stopServing, err := flags.listen.serve(cmd, measured)
+			if err != nil {
+				return err
+			}
+			defer stopServing()
 			var untilInterrupted func(context.Context) error
 			if *follow {
 				untilInterrupted = func(ctx context.Context) error {
@@ -74,7 +83,7 @@ It exits 1 if some keys' order cannot be kept or decided.`,
 					return nil
 				}
 			}
-			copies, err := copier.Together(cmd.Context(), configs, options, func(int, copier.Result) {}, untilInterrupted)
+			copies, err := copier.Together(cmd.Context(), configs, options, measured.Update, untilInterrupted)
 			clearProgress()
 			if interrupted := *follow && errors.Is(err, context.Cause(cmd.Context())); err != nil && !interrupted {
 				return err

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/metrics"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/copier"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/cutover"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/groups"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
@@ -83,7 +83,13 @@ func cutoverFlags(cmd *cobra.Command, migration *migrationFlags) step {
 		if options.Copy, err = copying.options(cmd); err != nil {
 			return err
 		}
-		options.CaughtUp = func(int, copier.Result) {}
+		measured := metrics.NewMigration(configs)
+		stopServing, err := copying.listen.serve(cmd, measured)
+		if err != nil {
+			return err
+		}
+		defer stopServing()
+		options.Progress = measured.Update
 		options.Say = func(text string) {
 			if strings.HasPrefix(text, "Waiting") {
 				clearProgress()

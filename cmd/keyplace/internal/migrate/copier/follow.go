@@ -18,7 +18,7 @@ const (
 
 // Follow catches up again and again, and tells caughtUp each time. Once ctx has
 // ended it catches up once more, so that it leaves no round in flight.
-func (s *Session) Follow(ctx context.Context, caughtUp func(Result)) error {
+func (s *Session) Follow(ctx context.Context, caughtUp func()) error {
 	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(timeToFinish, abandon) })()
@@ -32,7 +32,7 @@ func (s *Session) Follow(ctx context.Context, caughtUp func(Result)) error {
 		if err != nil || s.result.Stopped {
 			return err
 		}
-		caughtUp(s.result)
+		caughtUp()
 		if last {
 			return nil
 		}

@@ -1,6 +1,8 @@
 package copier
 
 import (
+	"time"
+
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/ordering"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 )
@@ -31,6 +33,9 @@ type Result struct {
 	Conflicts int64
 	Examples  []Conflict
 	Stopped   bool
+
+	Next       topic.Offsets // in the source: all before them has been copied; nil until they are known
+	CaughtUpTo time.Time     // all that was committed by then has been copied; zero until the first catch-up
 
 	Interrupted bool // it was told to stop following before it had caught up
 

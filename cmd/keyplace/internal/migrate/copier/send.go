@@ -55,6 +55,7 @@ func (s *Session) send(ctx context.Context, r *round, direct *directWrites) erro
 	s.state.Done.Source, s.state.Done.Sequence, s.state.Round = s.state.Round.Source, s.state.Round.Sequence, nil
 	s.markTailRead()
 	s.tail.Expect(&s.state)
+	s.notifyProgress()
 	switch {
 	case s.producer() != producer: // the round's batches have two epochs
 		err = s.newEpoch(ctx)

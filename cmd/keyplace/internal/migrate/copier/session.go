@@ -42,6 +42,7 @@ type Session struct {
 	Options
 	m      *migrate.Migration
 	result Result
+	notify func(Result) // or nil
 
 	begun   bool               // a checkpoint has been stored
 	state   journal.Checkpoint // its slices are replaced, never changed
@@ -111,11 +112,20 @@ func (s *Session) Close(ctx context.Context) {
 // Result returns what the session has done so far.
 func (s *Session) Result() Result { return s.result }
 
+// notifyProgress is called whenever the Result or the position in the source may have changed.
+func (s *Session) notifyProgress() {
+	s.result.Next = s.state.Done.Source
+	if s.notify != nil {
+		s.notify(s.result)
+	}
+}
+
 // errConflict ends a catch-up that has put its reason in the Result.
 var errConflict = errors.New("some keys are out of order")
 
 // CatchUp copies up to the source's present committed end, unless the Result says that it Stopped.
 func (s *Session) CatchUp(ctx context.Context) error {
+	defer s.notifyProgress()
 	err := s.catchUp(ctx)
 	if errors.Is(err, errConflict) {
 		s.result.Stopped = true
@@ -143,6 +153,7 @@ func (s *Session) catchUp(ctx context.Context) error {
 		return err
 	}
 
+	s.notifyProgress()
 	before := s.state.Done.Source
 	from := before.AtLeast(source.Start)
 	if err := s.copy(ctx, stretch{from: from, to: from.AtLeast(source.Stable)}); err != nil || s.DryRun {
@@ -150,7 +161,7 @@ func (s *Session) catchUp(ctx context.Context) error {
 	}
 	s.tail.Vacant = 0
 	if s.result.Deferred == 0 {
-		s.state.SinceMs = began.UnixMilli()
+		s.state.SinceMs, s.result.CaughtUpTo = began.UnixMilli(), began
 	}
 	if before.Reaches(s.state.Done.Source) && time.Since(s.saved) < time.Second { // an idle copy need not say so often
 		return nil

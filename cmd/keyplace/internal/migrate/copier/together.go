@@ -15,9 +15,10 @@ var errStopped = errors.New("a copy has stopped")
 
 // Together copies several topics side by side. With meanwhile nil, each catches
 // up once. Otherwise they follow their sources: meanwhile is called once all have
-// caught up, and they end when it returns or ctx ends.
+// caught up, and they end when it returns or ctx ends. Progress, unless it is nil,
+// is told a topic's result so far: at the start, and after each round and catch-up.
 func Together(ctx context.Context, configs []migrate.Config, options Options,
-	caughtUp func(topic int, copied Result), meanwhile func(context.Context) error,
+	progress func(topic int, copied Result), meanwhile func(context.Context) error,
 ) ([]Result, error) {
 	sessions := make([]*Session, len(configs))
 	for i, config := range configs { // so that one which is refused at once holds back all
@@ -35,14 +36,15 @@ func Together(ctx context.Context, configs []migrate.Config, options Options,
 	firstCaughtUp := make(chan struct{}, len(sessions))
 	for i, session := range sessions {
 		firstTime := sync.OnceFunc(func() { firstCaughtUp <- struct{}{} })
+		if progress != nil {
+			session.notify = func(copied Result) { progress(i, copied) }
+			session.notifyProgress()
+		}
 		copies.Go(func() (err error) {
 			if meanwhile == nil {
 				return session.CatchUp(following)
 			}
-			err = session.Follow(following, func(copied Result) {
-				firstTime()
-				caughtUp(i, copied)
-			})
+			err = session.Follow(following, firstTime)
 			if err == nil && session.result.Stopped {
 				return errStopped
 			}

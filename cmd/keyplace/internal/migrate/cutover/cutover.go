@@ -32,8 +32,8 @@ type Options struct {
 
 	// Say is told of each step that is done, and of what is being waited for.
 	Say func(text string)
-	// CaughtUp is told each time that a topic's copy has caught up.
-	CaughtUp func(topic int, copied copier.Result)
+	// Progress is as for [copier.Together]. Each attempt counts from zero.
+	Progress func(topic int, copied copier.Result)
 }
 
 // A Result is how far a cut-over came.
@@ -82,7 +82,7 @@ func (r *run) attempt(ctx context.Context) error {
 		return err
 	}
 	r.say("Copying.")
-	copies, err := copier.Together(ctx, r.configs, r.Copy, r.CaughtUp, func(ctx context.Context) error { return r.whileFollowing(ctx, sources) })
+	copies, err := copier.Together(ctx, r.configs, r.Copy, r.Progress, func(ctx context.Context) error { return r.whileFollowing(ctx, sources) })
 	for i, copied := range copies {
 		r.result.Topics[i].Copied = r.result.Topics[i].Copied.Plus(copied)
 		if copied.Stopped {
