@@ -66,6 +66,7 @@ require (
 	github.com/keyplace/keyplace v0.0.0-20270102151206-836a2c246822
 	github.com/keyplace/keyplace/registry v0.0.0-00010101000000-000000000000
 	github.com/segmentio/asm v1.2.1 // indirect
+	github.com/twmb/franz-go/pkg/sr v1.9.0
 	golang.org/x/crypto v0.59.0 // indirect
 	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/advice"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/metrics"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/copier"
@@ -114,7 +115,11 @@ func copyAdvice(config migrate.Config, copied copier.Result) (a report.Guidance)
 	default:
 		a.Next = "migrate verify once the producers have stopped or switched, or migrate cutover."
 	}
-	_ = config
+	if copied.DryRun {
+		for _, risk := range advice.Retention(config.From.Name, copied.SourceSettings, copied.Oldest, copied.LargestPartition) {
+			a.Warnings = append(a.Warnings, risk.Text)
+		}
+	}
 	return a
 }
 

@@ -75,10 +75,14 @@ func cutoverFlags(cmd *cobra.Command, migration *migrationFlags) step {
 	var options cutover.Options
 	cmd.Flags().DurationVar(&options.Quiet, "quiet", 5*time.Second, "how long nothing must be written to the topic that is being left")
 	cmd.Flags().StringArrayVar(&options.Groups, "group", nil, "move only this `group`, not all; may be repeated")
+	toGroupFlag(cmd, &options.Rename)
 
 	return func(configs []migrate.Config, clearProgress func()) (err error) {
-		if options.Quiet <= 0 || slices.Contains(options.Groups, "") {
-			return errors.New("--quiet must be positive, and --group must not be empty")
+		if options.Quiet <= 0 {
+			return errors.New("--quiet must be positive")
+		}
+		if err := checkGroupFlags(cmd, options.Groups, options.Rename); err != nil {
+			return err
 		}
 		if options.Copy, err = copying.options(cmd); err != nil {
 			return err

@@ -32,17 +32,14 @@ With no group, print the startingOffsets for a Spark query: one at --offsets, or
 	migration, f := newMigrationFlags(cmd), new(groupFlags)
 	cmd.Flags().StringArrayVar(&f.names, "group", nil, "a consumer `group`; may be repeated")
 	cmd.Flags().BoolVar(&f.all, "all-groups", false, "every group that has offsets on a source; it exits 1 if some are still active")
-	cmd.Flags().StringVar(&f.rename, "to-group", "", "the one group's `name` on the target, such as a new application id")
+	toGroupFlag(cmd, &f.rename)
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "check the groups, and commit nothing")
 	cmd.Flags().StringVar(&f.offsets, "offsets", "", "a Spark query's offsets on the source, as `JSON`: {\"orders\":{\"0\":23,\"1\":45}}")
 	cmd.MarkFlagsMutuallyExclusive("group", "all-groups", "offsets")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		switch {
-		case slices.Contains(f.names, "") || cmd.Flags().Changed("group") && f.names == nil:
-			return errors.New("--group is empty")
-		case cmd.Flags().Changed("to-group") && (len(f.names) != 1 || f.rename == ""):
-			return errors.New("--to-group takes a name, and goes with exactly one --group")
+		if err := checkGroupFlags(cmd, f.names, f.rename); err != nil {
+			return err
 		}
 		return migration.run(cmd, func(configs []migrate.Config, clearProgress func()) error {
 			mover, err := groups.Open(cmd.Context(), configs)
@@ -65,6 +62,20 @@ With no group, print the startingOffsets for a Spark query: one at --offsets, or
 		})
 	}
 	return cmd
+}
+
+func toGroupFlag(cmd *cobra.Command, rename *string) {
+	cmd.Flags().StringVar(rename, "to-group", "", "the one group's `name` on the target, such as a new application id")
+}
+
+func checkGroupFlags(cmd *cobra.Command, names []string, rename string) error {
+	switch {
+	case slices.Contains(names, "") || cmd.Flags().Changed("group") && names == nil:
+		return errors.New("--group is empty")
+	case cmd.Flags().Changed("to-group") && (len(names) != 1 || rename == ""):
+		return errors.New("--to-group takes a name, and goes with exactly one --group")
+	}
+	return nil
 }
 
 func (f *groupFlags) sparkOffsets(cmd *cobra.Command, configs []migrate.Config) (byTopic map[string]groups.Offsets, err error) {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,8 @@ func afterVerify(config migrate.Config, v verify.Result) string {
 		return "write each key's right value again, and verify with --any-order."
 	case only(verify.Misplaced) && v.HasDirect:
 		return "make every producer use " + config.Placement.String() + ". What they have misplaced stays so: " + remedies[migrate.ComeBackFirst] + "."
+	case only(verify.KeySchema):
+		return fmt.Sprintf("make every producer use key schema %d. What they have written stays so: %s.", config.KeySchema, remedies[migrate.ComeBackFirst])
 	case config.Back:
 		return remedies[migrate.CopyElsewhere] + "."
 	case v.HasDirect:

@@ -5,6 +5,7 @@ package engines
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"syscall"
 	"testing"
@@ -59,9 +60,7 @@ func TestMigrationSurvivesABrokerRestart(t *testing.T) {
 func threeBrokers(t *testing.T, settings map[string]string) []*harness.Broker {
 	return harness.OwnBrokers(t, "kafka", 3, func(s map[string]string) {
 		s["default.replication.factor"], s["offsets.topic.replication.factor"], s["min.insync.replicas"] = "3", "3", "2"
-		for name, value := range settings {
-			s[name] = value
-		}
+		maps.Copy(s, settings)
 	})
 }
 

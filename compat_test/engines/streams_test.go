@@ -118,19 +118,33 @@ func streamsVectors(t *testing.T) vectors.File {
 	return file
 }
 
-// The second run has only the changelogs to go on, and its results depend on every one of them.
-func TestStreamsStateIsInItsChangelogs(t *testing.T) {
-	const partitions = 3
+// The new application has only the copied changelogs to go on, and its results depend on every one of them.
+func TestStreamsStateIsWholeAfterAMigration(t *testing.T) {
+	const before, after = 3, 5
 	c, keys := harness.Cluster(t), keysOf("string")
 	matched := keys[:len(keys)/2]
-	app := newStreamsApp(t, c, partitions, partitions)
-	writeStreamsInput(c, app.left, partitions, keys, "l1", time.Minute)
-	writeStreamsInput(c, app.right, partitions, matched, "r1", 2*time.Minute)
-	app.run(t, c, len(keys)+len(matched))
+	old := newStreamsApp(t, c, before, before)
+	writeStreamsInput(c, old.left, before, keys, "l1", time.Minute)
+	writeStreamsInput(c, old.right, before, matched, "r1", 2*time.Minute)
+	changelogs := old.run(t, c, len(keys)+len(matched)).Changelogs
+	writeStreamsInput(c, old.left, before, matched, "l2", 3*time.Minute) // which it stopped short of
+	writeStreamsInput(c, old.right, before, matched, "r2", 4*time.Minute)
 
-	writeStreamsInput(c, app.left, partitions, matched, "l2", 3*time.Minute)
-	writeStreamsInput(c, app.right, partitions, matched, "r2", 4*time.Minute)
-	writeStreamsInput(c, app.left, partitions, keys, "late", 24*time.Hour) // closes the earlier windows
+	app := old
+	app.id, app.left, app.right = old.id+"-v2", old.left+"-v2", old.right+"-v2"
+	cutover := []string{"migrate", "cutover", "-b", c.Address(), "--quiet", "500ms", "--group", old.id, "--to-group", app.id}
+	move := func(source, target, scheme string) {
+		cutover = append(cutover, "-t", source, "--to-topic", target, "--to", fmt.Sprint(scheme, "@", after))
+		t.Cleanup(func() { c.Delete(target, target+"-keyplace-progress") })
+	}
+	move(old.left, app.left, "java")
+	move(old.right, app.right, "java")
+	for store, changelog := range changelogs {
+		move(changelog, app.id+"-"+store+"-changelog", "java/"+storeParts[store])
+	}
+	harness.Keyplace(t, 0, cutover...)
+
+	writeStreamsInput(c, app.left, after, keys, "late", 24*time.Hour) // closes the earlier windows
 	results := app.run(t, c, 2*len(matched)+len(keys))
 
 	for i, key := range keys {

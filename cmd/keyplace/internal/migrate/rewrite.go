@@ -50,6 +50,21 @@ func (m *Migration) newestHasIDHeader(ctx context.Context) (has bool, err error)
 	})
 }
 
+// CheckKeySchema fails for a key that is not as the new key schema, if there is one, would write it.
+func (p *Placer) CheckKeySchema(r record.Record) error {
+	if p.m.serializer == nil || r.Key == nil {
+		return nil
+	}
+	key, id := r.Key, r.Header(core.SchemaIDHeader)
+	if err := p.rewriter.rewrite(&r, new(Place)); err != nil {
+		return err
+	}
+	if !bytes.Equal(key, r.Key) || !bytes.Equal(id, r.Header(core.SchemaIDHeader)) {
+		return errors.New("the key has another schema")
+	}
+	return nil
+}
+
 // A rewriter puts keys under another schema.
 type rewriter struct {
 	serializer    *registry.Serializer

@@ -151,7 +151,7 @@ func (p *page) conflicts(c copier.Result) {
 func OutOfOrder(w io.Writer, conflicts []copier.Conflict) error {
 	var text []byte
 	for _, c := range conflicts {
-		text = fmt.Appendf(text, "keyplace: copying out of order: %q\n", c.Key)
+		text = fmt.Appendf(text, "keyplace: copying out of order: %s\n", quoteKey(c.Key))
 	}
 	_, err := w.Write(text)
 	return err

@@ -101,6 +101,7 @@ var faultTexts = map[verify.Fault]struct{ noun, rest string }{
 	verify.Stray:     {"record", " in a stray batch, copied out of turn"},
 	verify.Foreign:   {"foreign record", ", marked as a copy of one that the source never had"},
 	verify.Misplaced: {"misplaced record", ""},
+	verify.KeySchema: {"record", " whose key is not under the new key schema"},
 	verify.Dropped:   {"key", " with dropped records"},
 	verify.Doubled:   {"key", " with doubled records"},
 	verify.Reordered: {"key", " with reordered records"},

@@ -64,7 +64,8 @@ func (b *Batch) Add(body Body, timestamp int64, codec uint8) {
 	length := 1 + kbin.VarlongLen(delta) + kbin.VarintLen(b.count) + len(body)
 	data := append(kbin.AppendVarint(b.data, int32(length)), 0)
 	data = kbin.AppendVarint(kbin.AppendVarlong(data, delta), b.count)
-	b.data, b.count, b.bound = append(data, body...), b.count+1, b.bound+len(body)+recordOverhead
+	data = append(data, body...)
+	b.data, b.count, b.bound = data, b.count+1, b.bound+len(body)+recordOverhead
 	b.newest, b.codec = max(b.newest, timestamp), max(b.codec, codec)
 }
 

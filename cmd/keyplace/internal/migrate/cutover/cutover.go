@@ -29,6 +29,7 @@ type Options struct {
 	Copy   copier.Options
 	Quiet  time.Duration // how long the sources must go unwritten
 	Groups []string      // or nil for all
+	Rename string        // the one group's name on the target, if it changes
 
 	// Say is told of each step that is done, and of what is being waited for.
 	Say func(text string)
@@ -171,7 +172,7 @@ func (r *run) moveGroups(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if r.result.Groups, err = mover.Standings(ctx, r.Groups, ""); err != nil {
+	if r.result.Groups, err = mover.Standings(ctx, r.Groups, r.Rename); err != nil {
 		return false, err
 	}
 	if slices.ContainsFunc(r.result.Groups, func(s groups.Standing) bool { return s.Problem != nil }) {

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/spill"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 	"github.com/keyplace/keyplace/record"
+	"github.com/keyplace/keyplace/registry"
 )
 
 // A trace is what is compared of a record in either topic.
@@ -117,6 +119,13 @@ func (v *verifier) readTraces(ctx context.Context, cursors []*topic.Cursor, into
 	return v.Read(ctx, "reading the target", v.Target, cursors, func(r *record.Record) error {
 		original, isCopy := mark.Read(r)
 		place, placeErr := placer.Place(r, original.Partition)
+		var schemaErr error
+		if inPass && !isCopy {
+			schemaErr = placer.CheckKeySchema(*r)
+		}
+		if err := errors.Join(placeErr, schemaErr); errors.Is(err, registry.ErrUnavailable) {
+			return err
+		}
 		misplaced := placeErr != nil || place.Partition != r.Partition && (isCopy || place.Hashed)
 		stamp := migrate.DirectStamp
 		if isCopy {
@@ -134,6 +143,9 @@ func (v *verifier) readTraces(ctx context.Context, cursors []*topic.Cursor, into
 		v.result.TargetRecords++
 		if misplaced && (isCopy || !v.Back) { // the old topic's own records are as they are
 			v.result.blameCopy(Misplaced, &t)
+		}
+		if schemaErr != nil {
+			v.result.blameCopy(KeySchema, &t)
 		}
 		if !isCopy {
 			v.result.Direct++

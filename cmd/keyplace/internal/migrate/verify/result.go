@@ -5,11 +5,12 @@ const examplesOfEach = 5
 // A Fault is a way in which the target differs from the source.
 type Fault string
 
-// The faults. The first three count records, and the rest keys.
+// The faults. The first four count records, and the rest keys.
 const (
-	Stray     Fault = "stray"     // copied out of turn
-	Foreign   Fault = "foreign"   // marked as a copy of a record that the source never had
-	Misplaced Fault = "misplaced" // in another partition than its key's
+	Stray     Fault = "stray"      // copied out of turn
+	Foreign   Fault = "foreign"    // marked as a copy of a record that the source never had
+	Misplaced Fault = "misplaced"  // in another partition than its key's
+	KeySchema Fault = "key_schema" // written straight to the target, but not under its key schema
 	Dropped   Fault = "dropped"
 	Doubled   Fault = "doubled"
 	Reordered Fault = "reordered"
