@@ -111,10 +111,14 @@ func TestMigrationOnBrokersThatForgetAtOnce(t *testing.T) {
 	})
 	t.Run("stalled follower", func(t *testing.T) {
 		c := harness.Connect(t, brokers...)
-		onFirstTwo := func(name string, partitions int) {
+		create := func(name string, partitions int, followed bool) {
+			replicas := []int32{1, 2}
+			if followed {
+				replicas = append(replicas, 3)
+			}
 			asked := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: -1, ReplicationFactor: -1}
 			for p := range int32(partitions) {
-				asked.ReplicaAssignment = append(asked.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: p, Replicas: []int32{1, 2}})
+				asked.ReplicaAssignment = append(asked.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: p, Replicas: replicas})
 			}
 			request := kmsg.NewPtrCreateTopicsRequest()
 			request.Topics = append(request.Topics, asked)
@@ -122,7 +126,7 @@ func TestMigrationOnBrokersThatForgetAtOnce(t *testing.T) {
 			kafkatest.Check(t, err)
 			kafkatest.Check(t, kerr.ErrorForCode(response.Topics[0].ErrorCode))
 		}
-		migratetest.StalledFollower(t, trialsOn(t, c), onFirstTwo, func() func() {
+		migratetest.StalledFollower(t, trialsOn(t, c), create, func() func() {
 			kafkatest.Check(t, brokers[2].Signal(syscall.SIGSTOP))
 			return func() { kafkatest.Check(t, brokers[2].Signal(syscall.SIGCONT)) }
 		})

@@ -252,19 +252,19 @@ func tampering(t *testing.T, env Env) {
 }
 
 // StalledFollower copies old records while a follower of the target is stalled for
-// longer than a write waits. The brokers must forget producers at once. The
-// source and the progress have to be on the others, which create arranges.
-func StalledFollower(t *testing.T, env Env, create func(name string, partitions int), stall func() (resume func())) {
+// longer than a write waits. The brokers must forget producers at once. Create
+// makes a topic that the broker to be stalled does not lead, and follows only if asked.
+func StalledFollower(t *testing.T, env Env, create func(name string, partitions int, followed bool), stall func() (resume func())) {
 	r := newRig(t, env)
 	r.Delete(r.source)
 	r.source += "-near"
-	create(r.source, sourcePartitions)
-	create(r.target+"-keyplace-progress", 1)
-	r.createTarget()
+	create(r.source, sourcePartitions, false)
+	create(r.target+"-keyplace-progress", 1, false)
+	create(r.target, targetPartitions, true)
 	r.produce(4000)
 	p := r.underway(r.start("copy", "--rate", "2000"))
 	resume := stall()
-	time.Sleep(18 * time.Second)
+	time.Sleep(25 * time.Second)
 	if !p.running() {
 		t.Errorf("the copy did not wait for the follower:\n%s", &p.output)
 	}
@@ -287,7 +287,7 @@ func FullTopic(t *testing.T, env Env) {
 		return starts[r.source][0].Offset > 0
 	})
 	time.Sleep(time.Second)
-	r.run(0, "Copied", "copy", "--rehash")
+	r.run(0, "Copied", "copy")
 	time.Sleep(2 * time.Second)
 	r.run(0, "Verified", "verify")
 }
