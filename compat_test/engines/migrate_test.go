@@ -139,7 +139,10 @@ func TestMigrationOnBrokersThatForgetAtOnce(t *testing.T) {
 	})
 }
 
+// Small batches fill each fetch to the brim, and so earn a throttle that outlasts a request's timeout.
 func TestAuditUnderAQuota(t *testing.T) {
+	t.Parallel()
+	const records = 24_000
 	c := harness.Cluster(t)
 	topic, client := harness.Topic(t, c, 12), fmt.Sprint("throttled-", rand.Uint64())
 	quota, err := c.Admin.AlterClientQuotas(t.Context(), []kadm.AlterClientQuotaEntry{{
@@ -148,12 +151,12 @@ func TestAuditUnderAQuota(t *testing.T) {
 	}})
 	kafkatest.Check(t, err)
 	kafkatest.Check(t, quota[0].Err)
-	producer := c.Client(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	for i := range 12_000 {
+	producer := c.Client(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(16_000))
+	for i := range records {
 		producer.Produce(t.Context(), &kgo.Record{Key: fmt.Append(nil, i), Value: bytes.Repeat([]byte("v"), 1000)}, nil)
 	}
 	kafkatest.Check(t, producer.Flush(t.Context()))
-	if got := audit(t, 0, "-b", c.Address(), "-t", topic, "-X", "client.id="+client); got.Records != 12_000 {
+	if got := audit(t, 0, "-b", c.Address(), "-t", topic, "-X", "client.id="+client); got.Records != records {
 		t.Errorf("got %+v", got)
 	}
 }

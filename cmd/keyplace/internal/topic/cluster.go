@@ -19,7 +19,8 @@ type Cluster struct {
 	turn     atomic.Uint32
 	patience time.Duration
 
-	quotaBytes atomic.Int32 // the most to fetch at a time, once a broker has throttled a fetch
+	quotaBytes     atomic.Int32 // the most to fetch at a time, once a broker has throttled a fetch
+	throttledUntil atomic.Int64 // in Unix milliseconds
 }
 
 // NewCluster takes over a client. It retries for as long as patience while a broker is away.
@@ -63,5 +64,16 @@ func (c *Cluster) request(ctx context.Context, leader int32, request kmsg.Reques
 	if err != nil {
 		return nil, noAnswer{err}
 	}
+	if throttled, ok := response.(kmsg.ThrottleResponse); ok {
+		if millis, _ := throttled.Throttle(); millis > 0 {
+			c.throttledUntil.Store(max(c.throttledUntil.Load(), time.Now().UnixMilli()+int64(millis)))
+		}
+	}
 	return response, nil
+}
+
+// outOfPatience does not count a throttle: until it ends, the broker answers
+// nothing more on that connection, and requests that were under way time out.
+func (c *Cluster) outOfPatience(began time.Time) bool {
+	return min(time.Since(began), time.Since(time.UnixMilli(c.throttledUntil.Load()))) > c.patience
 }

@@ -171,6 +171,29 @@ func TestAQuotaMakesFetchesSmaller(t *testing.T) {
 	}
 }
 
+func TestAThrottleDoesNotUseUpPatience(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Fake(t)
+	c.Create("t", 1)
+	c.Write("t", &kgo.Record{Value: []byte("v")})
+	topic, bounds := open(t, c)
+	topic.Cluster.patience = 500 * time.Millisecond
+	fetches := 0
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		fetches++
+		if fetches > 1 {
+			return nil, errors.New("no answer"), fetches <= 3
+		}
+		withheld := emptyAnswer(request, 1)
+		withheld.ThrottleMillis = 1000
+		return withheld, nil, true
+	})
+	if got := values(t, topic, bounds); got != "v" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestATopicIsReadWithoutItsSettings(t *testing.T) {
 	c := kafkatest.Fake(t)
 	c.Create("t", 1)

@@ -26,7 +26,7 @@ func (c *Cluster) Retry(ctx context.Context, try func() error) error {
 			return context.Cause(ctx)
 		case !Retriable(err):
 			return err
-		case time.Since(began) > c.patience:
+		case c.outOfPatience(began):
 			return fmt.Errorf("gave up after %v: %w", c.patience, err)
 		}
 		if err := Sleep(ctx, pause); err != nil {
