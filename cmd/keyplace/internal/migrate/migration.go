@@ -1,6 +1,6 @@
 // Package migrate names a migration, and holds what its steps share. The steps
 // are packages below it: copier, verify, groups, and cutover, which runs them
-// all. docs/migration.md explains the method.
+// all. docs/migration-protocol.md explains the method.
 package migrate
 
 import (

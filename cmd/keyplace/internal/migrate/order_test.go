@@ -48,6 +48,28 @@ func TestTheTargetIsInOrderOfTimeAndALaggingGroupReplaysLittle(t *testing.T) {
 	}
 }
 
+func TestTheManualsExamplesOfOrder(t *testing.T) {
+	const refused = ""
+	for source, want := range map[string]string{
+		"0:a@10 0:b@40 1:b@20 1:a@30": "10 20 30 40",
+		"0:a@30 1:b@50 1:a@10 1:c@60": "50 10 30 60",
+		"0:a@30 0:b@20 1:b@40 1:a@10": refused,
+		"0:a@10 1:a@10":               "10 10", // they are identical
+	} {
+		t.Run(source, func(t *testing.T) {
+			r := newRig(t, 2)
+			r.put("a", source)
+			copied, err := r.copy()
+			if err != nil || copied.Stopped != (want == refused) {
+				t.Fatalf("got %+v, %v", copied, err)
+			}
+			if want != refused {
+				r.wantValues("", want)
+			}
+		})
+	}
+}
+
 func TestOnlyWhatWouldOvertakeIsDeferred(t *testing.T) {
 	r := newRig(t, 3)
 	r.put("a", "1:far@9000 1:x@3 2:y@3")

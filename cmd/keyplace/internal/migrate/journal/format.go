@@ -7,7 +7,7 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 )
 
-// These types are a stored format, which docs/migration.md describes.
+// These types are a stored format, which docs/migration-protocol.md describes.
 
 const version = 2
 
