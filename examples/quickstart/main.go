@@ -1,5 +1,6 @@
 // Quickstart produces the same keys with sarama, kafka-go and franz-go, reads
-// them back, and prints where they landed.
+// them back, and prints where they landed. It then breaks a topic that way, and
+// has the keyplace command find the damage and mend it.
 package main
 
 import (
@@ -42,7 +43,7 @@ func run(out io.Writer, addresses string) error {
 		defer cluster.Close()
 		brokers = cluster.ListenAddrs()
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute) // it builds the command
 	defer cancel()
 
 	for _, scheme := range []*core.Scheme{nil, new(core.Java), new(core.MustParse("spark:bigint"))} {
@@ -54,7 +55,7 @@ func run(out io.Writer, addresses string) error {
 			return fmt.Errorf("the clients disagree under %s", scheme)
 		}
 	}
-	return nil
+	return breakAndMend(ctx, out, brokers)
 }
 
 type sent struct{ client, key string }
