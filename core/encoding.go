@@ -40,12 +40,18 @@ type decoder struct {
 	many   Decoder                                       // for any other
 	err    error                                         // in place of both, why it can read no key
 
+	mayReadHeaders bool
+
 	shortcut Shortcut // beside many, or nil
 	hasher   Hasher   // for the shortcut
 }
 
 // ErrNeedsSchema fails every key under an avro or protobuf scheme that was parsed without that [Encoding].
 var ErrNeedsSchema = errors.New("these keys need their schema: parse the scheme with keyplace's registry package")
+
+// ErrSchemaUnavailable is the registry package's ErrUnavailable. Unlike a scheme's
+// other errors, it says nothing about the key.
+var ErrSchemaUnavailable = errors.New("the schema registry is unavailable")
 
 var errNotOneValue = errors.New("a text key holds one plain value: use /json, or give typed values")
 
@@ -87,10 +93,10 @@ func newDecoder(encoding segment, columns []column, others []Encoding) (decoder,
 	}
 	if construct := others[other].NewDecoderWithShortcut; construct != nil {
 		many, shortcut, err := construct(encoding.parameter, exportColumns(columns))
-		return decoder{many: many, shortcut: shortcut}, err
+		return decoder{many: many, shortcut: shortcut, mayReadHeaders: true}, err
 	}
 	many, err := others[other].NewDecoder(encoding.parameter, exportColumns(columns))
-	return decoder{many: many}, err
+	return decoder{many: many, mayReadHeaders: true}, err
 }
 
 func lacksName(c column) bool {

@@ -32,14 +32,16 @@ const (
 	signNegated
 )
 
-func (r signRule) modulo(hash uint32, n int) int {
+func (r signRule) modulo(hash uint32, n int) int { return int(r.apply(hash) % uint32(n)) }
+
+func (r signRule) apply(hash uint32) uint32 {
 	switch r {
 	case signMasked:
 		hash &= 0x7fffffff
 	case signNegated:
 		hash = min(hash, -hash) // the absolute value; that of math.MinInt32 fits too
 	}
-	return int(hash % uint32(n))
+	return hash
 }
 
 var (

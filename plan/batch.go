@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"errors"
+	"slices"
 
-	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
+	"github.com/keyplace/keyplace/record"
 )
 
 const (
@@ -14,87 +14,96 @@ const (
 	maxKeyBytes   = 1 << 30
 )
 
-// What place returns for a key that has no partition.
-const (
-	spread      = Unknown
-	undecodable = -2
-)
-
 // A batch is a copy of some records, and then their partitions.
 type batch struct {
-	rows []row
-	keys []byte
+	rows       []row
+	keys       keyColumn
+	newKeys    keyColumn // from Config.Rekey
+	anyUnsized bool
+	blanks     []int // the rows with a null or empty key
 
 	fingerprints []keytable.Fingerprint
-	from         []int32
-	to           [][]int32 // for each of Config.To
+	from         placed
+	to           []placed // for each of the counter's families
 
 	err error
 }
 
-// A row is what a plan needs of a record.
+// A row is what a plan needs of a record, beside its key.
 type row struct {
-	count, bytes     int64
-	keyStart, keyEnd int32
-	partition        int32
-	null             bool
+	count, bytes int64
+	partition    int32
+	unsized      bool
 }
 
-func newBatch(placements int) *batch {
-	return &batch{keys: []byte{}, to: make([][]int32, placements)} // keys is not nil, so neither is an empty key
+func (b *batch) add(r *Record, withHeaders bool) {
+	if len(r.Key) == 0 {
+		b.blanks = append(b.blanks, len(b.rows))
+	}
+	b.anyUnsized = b.anyUnsized || r.Bytes < 0
+	b.rows = append(b.rows, row{max(r.Count, 1), max(r.Bytes, 0), int32(max(r.Partition, Unknown)), r.Bytes < 0})
+	b.keys.add(r, withHeaders)
 }
 
-func (b *batch) add(r *Record) {
-	b.rows = append(b.rows, row{
-		count: max(r.Count, 1), bytes: r.Bytes, partition: int32(max(r.Partition, Unknown)),
-		keyStart: int32(len(b.keys)), keyEnd: int32(len(b.keys) + len(r.Key)), null: r.Key == nil,
-	})
-	b.keys = append(b.keys, r.Key...)
+// addRekeyed takes what Config.Rekey made of the record that was added last.
+func (b *batch) addRekeyed(r *Record, err error) {
+	b.newKeys.add(r, true)
+	b.newKeys.errs = append(b.newKeys.errs, err)
 }
 
-func (b *batch) reset() { b.rows, b.keys = b.rows[:0], b.keys[:0] }
+func (b *batch) reset() {
+	b.rows, b.blanks, b.anyUnsized = b.rows[:0], b.blanks[:0], false
+	b.keys.reset()
+	b.newKeys.reset()
+}
 
-func (b *batch) full() bool { return len(b.rows) == batchRows || len(b.keys) > batchKeyBytes }
+func (b *batch) full() bool {
+	return len(b.rows) == batchRows || len(b.keys.data)+len(b.newKeys.data) > batchKeyBytes
+}
 
-func (b *batch) key(r *row) []byte {
-	if r.null {
+// A keyColumn holds each row's key, followed by its headers.
+type keyColumn struct {
+	data  []byte
+	spans []span
+	errs  []error // for new keys only: why a row has none
+}
+
+type span struct {
+	start, keyEnd, end int32
+	null               bool
+}
+
+func (c *keyColumn) add(r *Record, withHeaders bool) {
+	start := len(c.data)
+	c.data = append(c.data, r.Key...)
+	if withHeaders {
+		c.data = append(c.data, r.Headers...)
+	}
+	c.spans = append(c.spans, span{int32(start), int32(start + len(r.Key)), int32(len(c.data)), r.Key == nil})
+}
+
+// reset leaves data not nil, so that an empty key is not either.
+func (c *keyColumn) reset() {
+	c.data, c.spans, c.errs = slices.Grow(c.data[:0], 1), c.spans[:0], c.errs[:0]
+}
+
+func (c *keyColumn) key(row int) []byte {
+	s := &c.spans[row]
+	if s.null {
 		return nil
 	}
-	return b.keys[r.keyStart:r.keyEnd]
+	return c.data[s.start:s.keyEnd]
 }
 
-// hash does all the work that needs no shared state.
-func (b *batch) hash(config *Config) {
-	b.fingerprints = b.fingerprints[:0]
-	for i := range b.rows {
-		b.fingerprints = append(b.fingerprints, keytable.Of(b.key(&b.rows[i])))
-	}
-	b.from = b.appendPartitions(b.from[:0], config.From)
-	for j := range config.To {
-		b.to[j] = b.appendPartitions(b.to[j][:0], &config.To[j])
-	}
+func (c *keyColumn) headers(row int) record.Headers {
+	return c.data[c.spans[row].keyEnd:c.spans[row].end]
 }
 
-func (b *batch) appendPartitions(partitions []int32, scheme *core.Scheme) []int32 {
-	for i := range b.rows {
-		r := &b.rows[i]
-		partitions = append(partitions, int32(place(scheme, b.key(r), int(r.partition))))
-	}
-	return partitions
+func newBatch() *batch {
+	b := new(batch)
+	b.reset()
+	return b
 }
 
-// place returns the observed partition if scheme is nil.
-func place(scheme *core.Scheme, key []byte, observed int) int {
-	if scheme == nil {
-		return observed
-	}
-	partition, err := scheme.Partition(key, scheme.Count())
-	switch {
-	case err == nil:
-		return partition
-	case errors.Is(err, core.ErrKeyless):
-		return spread
-	default:
-		return undecodable
-	}
-}
+// resized returns n items, which hold whatever they did before.
+func resized[T any](items []T, n int) []T { return slices.Grow(items[:0], n)[:n] }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/keyplace/keyplace/core"
@@ -10,131 +11,179 @@ import (
 // A counter counts batches, one at a time.
 type counter struct {
 	Config
-	keys interface {
-		Prefetch([]keytable.Fingerprint)
-		Exact() bool
-		Margin(int64) int64
-		Hot() []keytable.HotKey
-	}
-	// keys is one of these two. Under Config.From a key is in one partition, and
-	// a table that need not say which takes 16 bytes a key instead of 24.
-	placed   *keytable.Table[struct{}]
-	observed *keytable.Table[seenIn]
+	readsHeaders bool
+	from         family    // if there is a Config.From
+	families     []*target // Config.To, by scheme
+	tallies      []*tally  // for each of Config.To
+	keyCounters  []keyCounter
 
-	nullIsAKey          bool // some placement hashes it
 	nullKeys, emptyKeys int64
-	tallies             []*tally // for each of Config.To
 	check               Check
 }
 
-// seenIn holds the first partitions that a key was seen in, each plus one.
-type seenIn [4]uint16
-
-// An arrival describes a key's first record in a partition. It is zero for
-// later records, and for keys outside the key table's sample.
-type arrival struct {
-	keys       int64 // how many keys this one stands for
-	newKey     bool  // it has not been in any partition before
-	onlyBefore int   // its one partition until now, or Unknown if it had none or several
+// A target is a family of Config.To, and what is counted for it.
+type target struct {
+	family
+	index   int      // in a batch's to
+	tallies []*tally // for each count
+	keys    keyCounter
+	hottest *hottest // nil if the whole key is what is hashed
 }
 
 func newCounter(config Config) *counter {
 	c := &counter{Config: config}
-	budget := config.Memory / 8 * 5 // the rest is for batches, flows and the caller's reading
-	if config.From != nil {
-		c.placed = keytable.New[struct{}](budget)
-		c.keys = c.placed
-	} else {
-		c.observed = keytable.New[seenIn](budget)
-		c.keys = c.observed
-	}
-	hashesNull := func(s core.Scheme) bool { return place(&s, nil, Unknown) != spread }
-	c.nullIsAKey = slices.ContainsFunc(config.To, hashesNull) || config.From != nil && hashesNull(*config.From)
 	for _, s := range config.To {
-		c.tallies = append(c.tallies, &tally{to: s, config: &c.Config, flows: newFlowTable(s.Count())})
+		i := slices.IndexFunc(c.families, func(f *target) bool { return f.scheme == s.At(0) && !f.custom })
+		if i < 0 {
+			i = len(c.families)
+			c.families = append(c.families, &target{family: newFamily(s), index: i})
+		} else {
+			c.families[i].counts = append(c.families[i].counts, s.Count())
+		}
+		t := newTally(s, &c.Config)
+		c.tallies, c.families[i].tallies = append(c.tallies, t), append(c.families[i].tallies, t)
 	}
+	for _, f := range c.families {
+		if !f.custom && (config.Rekey != nil || !hashesWholeKey(f.scheme)) {
+			f.hottest = new(hottest)
+		}
+	}
+	c.readsHeaders = slices.ContainsFunc(config.To, core.Scheme.ReadsHeaders)
+	if config.From != nil {
+		c.from = newFamily(*config.From)
+		c.readsHeaders = c.readsHeaders || config.From.ReadsHeaders()
+	}
+	c.addKeyCounters()
 	return c
 }
 
-func (c *counter) count(b *batch) error {
-	for start := 0; start < len(b.rows); start += keytable.PrefetchSize {
-		end := min(start+keytable.PrefetchSize, len(b.rows))
-		c.keys.Prefetch(b.fingerprints[start:end])
-		for j, t := range c.tallies {
-			t.flows.prefetch(b.from[start:end], b.to[j][start:end])
-		}
-		for i := start; i < end; i++ {
-			if err := c.countRow(b, i); err != nil {
-				return err
-			}
+// addKeyCounters gives one to all the families under which a key's bytes decide
+// where it goes, and one to each of the others.
+func (c *counter) addKeyCounters() {
+	var byKey, byRecord []*target
+	for _, f := range c.families {
+		if f.scheme.ReadsHeaders() || c.from.scheme.ReadsHeaders() || c.Rekey != nil {
+			byRecord = append(byRecord, f)
+		} else {
+			byKey = append(byKey, f)
 		}
 	}
-	if c.OnMove != nil && !c.keys.Exact() {
-		return ErrIncomplete
+	// The rest of the memory is for batches, flows and the caller's reading.
+	budget := c.Memory / 8 * 5 / int64(len(byRecord)+min(len(byKey), 1))
+	add := func(keys keyCounter, families ...*target) {
+		c.keyCounters = append(c.keyCounters, keys)
+		for _, f := range families {
+			f.keys = keys
+		}
 	}
-	return nil
+	switch {
+	case byKey == nil:
+	case c.From != nil:
+		add(&placedKeys{newKeyTable[struct{}](budget, c.From, byKey)}, byKey...)
+	default:
+		add(&observedKeys{newKeyTable[seenIn](budget, c.From, byKey)}, byKey...)
+	}
+	for _, f := range byRecord {
+		add(&routedKeys{newKeyTable[route](budget, c.From, []*target{f})}, f)
+	}
 }
 
-func (c *counter) countRow(b *batch, i int) error {
-	r, from := &b.rows[i], b.from[i]
-	key := b.key(r)
-	if r.null {
-		c.nullKeys += r.count
-	} else if len(key) == 0 {
-		c.emptyKeys += r.count
+// place does all the work on a batch that needs no shared state.
+func (c *counter) place(b *batch) {
+	b.fingerprints = resized(b.fingerprints, len(b.rows))
+	for i := range b.fingerprints {
+		b.fingerprints[i] = keytable.Of(b.keys.key(i))
 	}
-	if c.From != nil && r.partition != Unknown && from != spread {
-		c.check.Records += r.count
-		if from != r.partition {
-			c.check.Elsewhere += r.count
+	if c.From == nil {
+		b.from.observe(b.rows)
+	} else {
+		c.from.place(&b.from, &b.keys)
+	}
+	b.to = resized(b.to, len(c.families))
+	for i, f := range c.families {
+		f.place(&b.to[i], c.keysToPlace(b))
+	}
+}
+
+func (c *counter) keysToPlace(b *batch) *keyColumn {
+	if c.Rekey != nil {
+		return &b.newKeys
+	}
+	return &b.keys
+}
+
+func (c *counter) count(b *batch) error {
+	err := b.from.unavailable()
+	for i := range b.to {
+		err = cmp.Or(err, b.to[i].unavailable())
+	}
+	if err != nil {
+		return err
+	}
+	c.countBlanks(b)
+	if c.From != nil {
+		c.checkFrom(b)
+	}
+	for _, keys := range c.keyCounters {
+		if err := keys.count(b); err != nil {
+			return err
+		}
+		if c.OnMove != nil && !keys.Exact() {
+			return ErrIncomplete
 		}
 	}
-	a := c.addKey(key, r, b.fingerprints[i])
-	for j, t := range c.tallies {
-		if err := t.add(key, r, int(from), int(b.to[j][i]), a); err != nil {
+	for _, f := range c.families {
+		if err := c.countFamily(b, f); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *counter) addKey(key []byte, r *row, f keytable.Fingerprint) arrival {
-	if r.null && !c.nullIsAKey {
-		return arrival{}
-	}
-	if c.placed != nil {
-		if _, first := c.placed.Add(f, key, r.count); first {
-			return arrival{c.placed.Weight(), true, Unknown}
+func (c *counter) countBlanks(b *batch) {
+	for _, i := range b.blanks {
+		if b.keys.key(i) == nil {
+			c.nullKeys += b.rows[i].count
+		} else {
+			c.emptyKeys += b.rows[i].count
 		}
-		return arrival{}
 	}
-
-	seen, first := c.observed.Add(f, key, r.count)
-	here := uint16(r.partition + 1)
-	if seen == nil || slices.Contains(seen[:], here) {
-		return arrival{}
-	}
-	onlyBefore := seen.only()
-	if free := slices.Index(seen[:], 0); free >= 0 {
-		seen[free] = here
-	} else if isNew := c.observed.Mark(f.With(int(r.partition))); !isNew { // each further partition takes a slot of its own
-		return arrival{}
-	}
-	return arrival{c.observed.Weight(), first, onlyBefore}
 }
 
-// only returns the key's partition, or Unknown if it has none or several.
-func (s *seenIn) only() int {
-	if s == nil || s[1] != 0 {
-		return Unknown
+func (c *counter) checkFrom(b *batch) {
+	for i, from := range b.from.partitions[0] {
+		if r := &b.rows[i]; r.partition != Unknown && from != spread {
+			c.check.Records += r.count
+			if from != r.partition {
+				c.check.Elsewhere += r.count
+			}
+		}
 	}
-	return int(s[0]) - 1
 }
 
-// before returns the one partition that a key is in now, or a negative number.
-func (c *counter) before(key []byte) int {
-	if c.From == nil {
-		return c.observed.Get(keytable.Of(key)).only()
+func (c *counter) countFamily(b *batch, f *target) error {
+	to := &b.to[f.index]
+	if f.hottest != nil {
+		f.hottest.add(b, to, f.scheme, c.keysToPlace(b))
 	}
-	return place(c.From, key, Unknown)
+	for j, t := range f.tallies {
+		t.addRefusals(b, b.from.refused)
+		t.addRefusals(b, to.refused)
+		if err := t.addBatch(b, to.partitions[j], f.keys.newKeys()); err != nil {
+			return err
+		}
+		if c.OptionalFlows && t.flows != nil && c.flowCells() > maxOptionalFlows {
+			for _, t := range c.tallies {
+				t.dropFlows()
+			}
+		}
+	}
+	return nil
+}
+
+func (c *counter) flowCells() (cells int) {
+	for _, t := range c.tallies {
+		cells += t.flows.size()
+	}
+	return cells
 }

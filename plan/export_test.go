@@ -1,4 +1,4 @@
 package plan
 
-// MaxFlows lets a test reach the limit quickly.
-var MaxFlows = &maxFlows
+// These let a test reach the limits quickly.
+var MaxFlows, MaxOptionalFlows = &maxFlows, &maxOptionalFlows

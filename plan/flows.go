@@ -1,17 +1,22 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 )
 
-// maxFlows bounds a plan's memory. It is a variable for the sake of a test.
-var maxFlows = 2_000_000
+// These bound a plan's memory. They are variables for the sake of tests.
+var (
+	maxFlows         = 2_000_000 // of one placement
+	maxOptionalFlows = 1_000_000 // of all
+)
 
 // denseCells is how many cells of a flowTable are in a slice. With all of them
-// in a map, a plan from 1,000 partitions to 1,000 takes 6.9 s instead of 2.2 s.
+// in a map, a plan from 1,000 partitions to 1,000 takes three times as long.
 const denseCells = 1 << 20
+
+// A pair is a record's partitions before and after. Each may be spread or undecodable.
+type pair struct{ from, to int32 }
 
 type counts struct{ records, keys, bytes int64 }
 
@@ -21,35 +26,48 @@ func (c *counts) add(other counts) {
 	c.bytes += other.bytes
 }
 
-// A flowTable has a cell for each pair of partitions, row by row. Its first row
-// and column are for records that one placement spreads.
+// A flowTable has a cell for each pair, row by row.
 type flowTable struct {
 	columns int64
 	dense   []counts
 	sparse  map[int64]*counts
-	used    int
-
-	prefetched int64 // keeps the compiler from removing prefetch's loads
+	used    int // cells with records
 }
 
-func newFlowTable(partitionsAfter int) flowTable {
-	return flowTable{columns: int64(partitionsAfter) + 1, sparse: map[int64]*counts{}}
+func newFlowTable(partitionsAfter int) *flowTable {
+	return &flowTable{columns: int64(partitionsAfter - undecodable), sparse: map[int64]*counts{}}
 }
 
-func (t *flowTable) index(from, to int) int64 {
-	return int64(from-spread)*t.columns + int64(to-spread)
+func (t *flowTable) size() int { return len(t.dense) + len(t.sparse) }
+
+func (t *flowTable) index(p pair) int64 {
+	return int64(p.from-undecodable)*t.columns + int64(p.to-undecodable)
 }
 
-func (t *flowTable) add(from, to int, c counts) error {
-	cell := t.cell(t.index(from, to))
-	if cell.records == 0 {
+// addRows is where a range of counts spends its time. A row whose cell is in use
+// takes the inner loop, which makes no call and so keeps its values in registers.
+func (t *flowTable) addRows(rows []row, from, to []int32, keys []int64) {
+	from, to, keys = from[:len(rows)], to[:len(rows)], keys[:len(rows)]
+	for i := 0; i < len(rows); i++ {
+		for dense := t.dense; i < len(rows); i++ {
+			index := t.index(pair{from[i], to[i]})
+			if uint64(index) >= uint64(len(dense)) || dense[index].records == 0 {
+				break
+			}
+			dense[index].add(counts{rows[i].count, keys[i], rows[i].bytes})
+		}
+		if i < len(rows) {
+			t.add(pair{from[i], to[i]}, counts{rows[i].count, keys[i], rows[i].bytes})
+		}
+	}
+}
+
+func (t *flowTable) add(p pair, c counts) {
+	cell := t.cell(t.index(p))
+	if cell.records == 0 && c.records > 0 {
 		t.used++
 	}
-	if t.used > maxFlows {
-		return fmt.Errorf("records flow between more than %d pairs of partitions, which is the limit", maxFlows)
-	}
 	cell.add(c)
-	return nil
 }
 
 func (t *flowTable) cell(index int64) *counts {
@@ -65,35 +83,17 @@ func (t *flowTable) cell(index int64) *counts {
 	return &t.dense[index]
 }
 
-// prefetch reads the cells that these records will need, so that the cache misses
-// overlap. Without it, a plan from 1,000 partitions to 1,000 takes 3.0 s instead of 2.2 s.
-func (t *flowTable) prefetch(from, to []int32) {
-	const fitsInCache = 1 << 14
-	if len(t.dense) < fitsInCache {
-		return
-	}
-	var loaded int64
-	for i := range from {
-		if index := t.index(int(from[i]), int(to[i])); index >= 0 && index < int64(len(t.dense)) {
-			loaded += t.dense[index].records
+// each visits the cells that are not empty, by from and then to.
+func (t *flowTable) each(visit func(pair, counts)) {
+	visitCell := func(index int64, c counts) {
+		if c != (counts{}) {
+			visit(pair{int32(index/t.columns) + undecodable, int32(index%t.columns) + undecodable}, c)
 		}
 	}
-	t.prefetched = loaded
-}
-
-// all returns the flows that have records, by From and then To. Either may be spread.
-func (t *flowTable) all() []Flow {
-	flows := make([]Flow, 0, t.used)
-	add := func(index int64, c *counts) {
-		if c.records > 0 {
-			flows = append(flows, Flow{int(index/t.columns) + spread, int(index%t.columns) + spread, c.records, c.keys, c.bytes})
-		}
-	}
-	for index := range t.dense {
-		add(int64(index), &t.dense[index])
+	for index, c := range t.dense {
+		visitCell(int64(index), c)
 	}
 	for _, index := range slices.Sorted(maps.Keys(t.sparse)) {
-		add(index, t.sparse[index])
+		visitCell(index, *t.sparse[index])
 	}
-	return flows
 }

@@ -18,8 +18,8 @@ const Unknown = record.Unknown
 // MaxPartitions is the largest partition count that can be planned.
 const MaxPartitions = record.MaxPartitions
 
-// A Record needs its Key, and its Partition unless Config.From is set. A Count
-// of 0 means 1.
+// A Record needs its Key, its Partition unless Config.From is set, and any Headers
+// that a scheme reads. A Count of 0 means 1.
 type Record = record.Record
 
 // Config describes the change. Every scheme states its count with @n.
@@ -27,14 +27,22 @@ type Config struct {
 	// From is the present placement. If it is nil, records are taken to be where
 	// their Partition says.
 	From *core.Scheme
-	// To holds the placements to weigh.
+	// To holds the placements to weigh. Those that [core.Scheme.At] made from one
+	// scheme hash each key once between them.
 	To []core.Scheme
+	// Rekey, if set, gives a record the Key and Headers that To is to place. Add calls
+	// it with a copy of each record, whose slices it may replace but not write to. A
+	// record that it refuses is undecodable. Results name keys as they were before.
+	Rekey func(*Record) error
 	// Memory bounds the whole plan, in bytes; 0 means 512 MiB, which counts 10
 	// million distinct keys exactly. Past it, counts of keys are estimates.
 	Memory int64
-	// OnMove, if set, is called once for each key and partition that it leaves,
-	// one call at a time, until Results returns. Rather than miss a key for lack
-	// of memory, the plan fails with ErrIncomplete.
+	// OptionalFlows leaves out every Result's Flows if all of To have over a million
+	// pairs of partitions between them. It keeps many placements within Memory.
+	OptionalFlows bool
+	// OnMove, if set, is called once for each key and pair of partitions that it moves
+	// between, one call at a time, until Results returns. Rather than miss a key for
+	// lack of memory, the plan fails with ErrIncomplete.
 	OnMove func(Move) error
 }
 
@@ -52,6 +60,7 @@ var ErrIncomplete = errors.New("there are too many distinct keys to list every m
 // A Planner gathers records. It is not safe for concurrent use.
 type Planner struct {
 	counter *counter
+	rekeyed Record
 	filling *batch
 	free    chan *batch
 	last    chan error // gives the first error of the batches so far, once all are counted
@@ -71,27 +80,36 @@ func New(config Config) (*Planner, error) {
 		if s.Count() < 1 || s.Count() > MaxPartitions {
 			return nil, fmt.Errorf("the placement %q needs a count from 1 to %d, as in java@12", s, MaxPartitions)
 		}
+		if err := s.Check(); err != nil {
+			return nil, err
+		}
 	}
 	config.To, config.Memory = schemes[:len(config.To)], cmp.Or(config.Memory, 512<<20)
-	p := &Planner{counter: newCounter(config), filling: newBatch(len(config.To)), free: make(chan *batch, batches), last: make(chan error, 1)}
+	p := &Planner{counter: newCounter(config), filling: newBatch(), free: make(chan *batch, batches), last: make(chan error, 1)}
 	for range batches - 1 {
-		p.free <- newBatch(len(config.To))
+		p.free <- newBatch()
 	}
 	p.last <- nil
 	return p, nil
 }
 
 // Add counts records, and keeps none of their memory. It works in the
-// background, so it may return the error of an earlier record.
+// background, so it may return the error of an earlier record. A key that a scheme
+// refuses is counted, but [core.ErrSchemaUnavailable] fails the plan.
 func (p *Planner) Add(records ...Record) error {
-	observed := p.counter.From == nil
+	c := p.counter
 	for i := 0; i < len(records) && p.err == nil; i++ {
 		r := &records[i]
-		if r.Count < 0 || r.Partition >= MaxPartitions || r.Partition < 0 && observed || len(r.Key) > maxKeyBytes {
+		if r.Count < 0 || r.Partition >= MaxPartitions || r.Partition < 0 && c.From == nil || len(r.Key)+len(r.Headers) > maxKeyBytes {
 			return fmt.Errorf("the record with key %.60q needs a partition from 0 to %d, a count that is not negative, and a key under 1 GiB",
 				string(r.Key[:min(len(r.Key), 64)]), MaxPartitions-1)
 		}
-		p.filling.add(r)
+		p.filling.add(r, c.readsHeaders)
+		if c.Rekey != nil {
+			p.rekeyed = *r
+			err := c.Rekey(&p.rekeyed)
+			p.filling.addRekeyed(&p.rekeyed, err)
+		}
 		if p.filling.full() {
 			p.dispatch()
 		}
@@ -105,7 +123,7 @@ func (p *Planner) Add(records ...Record) error {
 func (p *Planner) dispatch() {
 	b, before, done := p.filling, p.last, make(chan error, 1)
 	go func() {
-		b.hash(&p.counter.Config)
+		p.counter.place(b)
 		err := <-before
 		if err == nil {
 			err = p.counter.count(b)
@@ -127,9 +145,5 @@ func (p *Planner) Results() ([]Result, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	var results []Result
-	for _, t := range p.counter.tallies {
-		results = append(results, p.counter.result(t))
-	}
-	return results, nil
+	return p.counter.results(), nil
 }

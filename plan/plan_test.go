@@ -14,6 +14,7 @@ import (
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/plan"
+	"github.com/keyplace/keyplace/record"
 )
 
 func run(t *testing.T, config plan.Config, records []plan.Record, batch int) []plan.Result {
@@ -41,26 +42,31 @@ func name(key []byte) string {
 	return string(key)
 }
 
-// A move names its placement by its count.
 type move struct {
-	count    int
-	key      string
-	from, to int
+	placement string
+	key       string
+	from, to  int
 }
 
 // bruteForce keeps every key, and returns the figures that a plan must have.
-func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want plan.Result, moves map[move]int) {
+func bruteForce(config plan.Config, to core.Scheme, records []plan.Record) (want plan.Result, moves map[move]int) {
 	flows, inFlow := map[[2]int]*plan.Flow{}, map[move]bool{}
 	keys, moved := map[string]bool{}, map[string]bool{}
-	moves = map[move]int{}
+	moves, want.After = map[move]int{}, make([]int64, to.Count())
 	for _, r := range records {
 		before, beforeErr := r.Partition, error(nil)
-		if from != nil {
-			before, beforeErr = from.Partition(r.Key, from.Count())
+		if config.From != nil {
+			before, beforeErr = config.From.PartitionRecord(r.Key, &r, config.From.Count())
 		}
-		after, afterErr := to.Partition(r.Key, to.Count())
+		rekeyed, after, afterErr := r, -1, error(nil)
+		if config.Rekey != nil {
+			afterErr = config.Rekey(&rekeyed)
+		}
+		if afterErr == nil {
+			after, afterErr = to.PartitionRecord(rekeyed.Key, &rekeyed, to.Count())
+		}
 		spreadBefore, spreadAfter := errors.Is(beforeErr, core.ErrKeyless), errors.Is(afterErr, core.ErrKeyless)
-		if spreadAfter && (spreadBefore || from == nil) {
+		if spreadAfter && (spreadBefore || config.From == nil) {
 			want.Keyless += r.Count
 			continue
 		}
@@ -71,13 +77,16 @@ func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want 
 			want.Undecodable += r.Count
 			continue
 		}
+		if !spreadAfter {
+			want.After[after] += r.Count
+		}
 		flow := cmp.Or(flows[[2]int{before, after}], &plan.Flow{From: before, To: after})
 		if !spreadBefore && !spreadAfter {
 			flows[[2]int{before, after}] = flow
 		}
 		flow.Records += r.Count
 		flow.Bytes += r.Bytes
-		move := move{to.Count(), name(r.Key), before, after}
+		move := move{to.String(), name(r.Key), before, after}
 		if !inFlow[move] {
 			inFlow[move] = true
 			flow.Keys++
@@ -88,7 +97,7 @@ func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want 
 			want.Bytes.Moved += r.Bytes
 		}
 	}
-	want.Keys = plan.Share{Total: int64(len(keys)), Moved: int64(len(moved))}
+	want.Keys, want.Flows = plan.Share{Total: int64(len(keys)), Moved: int64(len(moved))}, []plan.Flow{}
 	for _, flow := range flows {
 		want.Flows = append(want.Flows, *flow)
 	}
@@ -96,51 +105,166 @@ func bruteForce(from *core.Scheme, to core.Scheme, records []plan.Record) (want 
 	return want, moves
 }
 
+func figures(r plan.Result) plan.Result {
+	return plan.Result{Records: r.Records, Bytes: r.Bytes, Keys: r.Keys, Keyless: r.Keyless, Undecodable: r.Undecodable, Flows: r.Flows, After: r.After}
+}
+
+// randomRecords give a key several partitions, and several values of the header "tenant".
+func randomRecords(random *rand.Rand, n int) []plan.Record {
+	records := make([]plan.Record, n)
+	text := func(rarity, most int) []byte {
+		return [][]byte{nil, {}, fmt.Append(nil, random.IntN(1+random.IntN(most)))}[min(random.IntN(rarity), 2)]
+	}
+	for i := range records {
+		r := plan.Record{Key: text(50, 400), Partition: random.IntN(9), Count: 1 + random.Int64N(3), Bytes: random.Int64N(99)}
+		r.Headers = r.Headers.Append("tenant", text(8, 6))
+		records[i] = r
+	}
+	return records
+}
+
+// withTenant puts the header into the key, as a schema id goes from a header to a prefix.
+func withTenant(r *plan.Record) error {
+	if r.Key == nil {
+		return nil
+	}
+	if r.Header("tenant") == nil {
+		return errors.New("no tenant")
+	}
+	r.Key = slices.Concat(r.Header("tenant"), r.Key)
+	return nil
+}
+
 func TestAgainstBruteForce(t *testing.T) {
 	t.Parallel()
-	names := []string{"java", "sarama", "librdkafka", "spark", "spark:tinyint"}
-	for seed := range uint64(60) {
+	schemes := []core.Scheme{core.Custom("length", func(key []byte, n int) (int, error) { return len(key) % n, nil })}
+	for _, notation := range []string{"java", "sarama", "librdkafka", "spark", "spark:tinyint", "java/before(1)", "java/header(tenant)", "librdkafka/header(tenant)"} {
+		schemes = append(schemes, core.MustParse(notation))
+	}
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		scheme := func() core.Scheme {
-			return core.MustParse(names[random.IntN(len(names))]).At(1 + random.IntN([]int{4, 30, 4, 30, 4, 30, 5000}[seed%7]))
+			return schemes[random.IntN(len(schemes))].At(1 + random.IntN([]int{4, 30, 4, 30, 4, 30, 5000}[seed%7]))
 		}
-		records, hot := make([]plan.Record, 3000), map[string]int64{}
-		for i := range records {
-			key := [][]byte{nil, {}, fmt.Append(nil, random.IntN(1+random.IntN(400)))}[min(random.IntN(50), 2)]
-			records[i] = plan.Record{Key: key, Partition: random.IntN(9), Count: 1 + random.Int64N(3), Bytes: random.Int64N(99)}
-			hot[name(key)] += records[i].Count
+		records, perKey := randomRecords(random, 1500), map[string]int64{}
+		for _, r := range records {
+			perKey[name(r.Key)] += r.Count
 		}
-		moves := map[move]int{}
-		config := plan.Config{To: []core.Scheme{scheme(), scheme().At([]int{31, 31, 31, 31, 5001}[seed%5])}, OnMove: func(m plan.Move) error {
-			moves[move{m.Placement.Count(), name(m.Key), m.From, m.To}]++
+		moves, first := map[move]int{}, scheme()
+		config := plan.Config{To: []core.Scheme{first, scheme().At([]int{31, 31, 31, 31, 5001}[seed%5]), first.At(5002)}, OnMove: func(m plan.Move) error {
+			moves[move{m.Placement.String(), name(m.Key), m.From, m.To}]++
 			return nil
 		}}
 		if seed%2 == 0 {
 			from := scheme()
 			config.From = &from
 		}
-		hashesNull := func(s core.Scheme) bool { return strings.HasPrefix(s.String(), "spark") }
-		if !slices.ContainsFunc(config.To, hashesNull) && (config.From == nil || !hashesNull(*config.From)) {
-			delete(hot, name(nil))
+		if seed%11 < 2 {
+			config.Rekey = withTenant
 		}
 		wantMoves := map[move]int{}
 		for i, got := range run(t, config, records, 1+random.IntN(1000)) {
-			want, moves := bruteForce(config.From, config.To[i], records)
+			want, moves := bruteForce(config, config.To[i], records)
 			maps.Copy(wantMoves, moves)
-			figures := plan.Result{Records: got.Records, Bytes: got.Bytes, Keys: got.Keys, Keyless: got.Keyless, Undecodable: got.Undecodable, Flows: got.Flows}
-			if !reflect.DeepEqual(figures, want) || !got.KeysExact {
-				t.Fatalf("seed %d: got %+v, want %+v", seed, figures, want)
+			if !reflect.DeepEqual(figures(got), want) || !got.KeysExact {
+				t.Fatalf("seed %d: got %+v, want %+v", seed, figures(got), want)
 			}
-			counts := slices.Sorted(maps.Values(hot))
-			for rank, key := range got.HotKeys {
-				if key.Records != hot[name(key.Key)] || key.Records != counts[len(counts)-1-rank] {
-					t.Fatalf("seed %d: hot key %d is %+v", seed, rank, key)
-				}
-			}
+			checkHotKeys(t, got.HotKeys, perKey)
 		}
 		if !maps.Equal(moves, wantMoves) {
 			t.Fatalf("seed %d: %d moves were listed, want %d", seed, len(moves), len(wantMoves))
 		}
+	}
+}
+
+func checkHotKeys(t *testing.T, got []plan.HotKey, perKey map[string]int64) {
+	t.Helper()
+	if !slices.ContainsFunc(got, func(hot plan.HotKey) bool { return hot.Key == nil }) { // it is no key if every placement spreads it
+		perKey = maps.Clone(perKey)
+		delete(perKey, name(nil))
+	}
+	counts := slices.Sorted(maps.Values(perKey))
+	for rank, hot := range got {
+		if hot.Records != perKey[name(hot.Key)] || hot.Records != counts[len(counts)-1-rank] {
+			t.Fatalf("hot key %d is %+v", rank, hot)
+		}
+	}
+}
+
+func TestWithoutFlowsTheOtherFiguresStay(t *testing.T) {
+	defer func(limit int) { *plan.MaxOptionalFlows = limit }(*plan.MaxOptionalFlows)
+	records := randomRecords(rand.New(rand.NewPCG(1, 2)), 20_000)
+	for i := range records[:10_000] { // so that the limit is reached in a later batch
+		records[i].Partition = 0
+	}
+	for _, scheme := range []core.Scheme{core.Librdkafka, core.MustParse("java/header(tenant)")} {
+		config := plan.Config{To: []core.Scheme{scheme.At(9), scheme.At(10), scheme.At(11)}, OptionalFlows: true}
+		for limit, hasFlows := range map[int]bool{200: false, 400: true} {
+			*plan.MaxOptionalFlows = limit
+			for i, got := range run(t, config, records, 1000) {
+				want, _ := bruteForce(config, config.To[i], records)
+				if !hasFlows {
+					want.Flows = nil
+				}
+				if !reflect.DeepEqual(figures(got), want) {
+					t.Errorf("%s within %d pairs: got %+v, want %+v", got.To, limit, figures(got), want)
+				}
+			}
+		}
+	}
+}
+
+// Java puts "a" in partition 4 of 12, and "b" in 8.
+func TestAHotKeyHasAPartitionOnlyIfItsHeadersAgree(t *testing.T) {
+	tagged := func(key, tenant string, records int64) plan.Record {
+		return plan.Record{Key: []byte(key), Headers: record.Headers{}.Append("tenant", []byte(tenant)), Partition: 1, Count: records}
+	}
+	records := []plan.Record{tagged("roams", "a", 5), tagged("roams", "b", 4), tagged("stays", "b", 3), tagged("stays", "b", 3)}
+	r := run(t, plan.Config{To: []core.Scheme{core.MustParse("java/header(tenant)@12")}}, records, 1)[0]
+	want := []plan.HotKey{{Key: []byte("roams"), Records: 9, From: 1, To: plan.Unknown}, {Key: []byte("stays"), Records: 6, From: 1, To: 8}}
+	if !reflect.DeepEqual(r.HotKeys, want) || string(r.Hottest.Key) != "b" || r.Hottest.Records != 10 {
+		t.Errorf("the hot keys are %+v, and the hottest routing key is %+v", r.HotKeys, r.Hottest)
+	}
+}
+
+func TestTheHottestRoutingKeyIsFoundAmongKeysThatNeverRepeat(t *testing.T) {
+	var records []plan.Record
+	for i := range 30_000 {
+		tenant := i
+		if i%3 == 2 {
+			tenant = -7
+		}
+		records = append(records, plan.Record{Key: fmt.Appendf(nil, `{"tenant":%d,"id":%d}`, tenant, i)})
+	}
+	for notation, want := range map[string]plan.RoutingKey{
+		"java/field(tenant)@12":    {Key: []byte("-7")},
+		"spark/json:tenant int@12": {Key: []byte(`{"tenant":-7,"id":5}`), IsExample: true},
+	} {
+		got := run(t, plan.Config{To: []core.Scheme{core.MustParse(notation)}}, records, 4096)[0].Hottest
+		if string(got.Key) != string(want.Key) || got.IsExample != want.IsExample || got.Records > 10_000 || got.Records < 9_990 {
+			t.Errorf("%s: got %s, an example %v, with %d records", notation, got.Key, got.IsExample, got.Records)
+		}
+	}
+}
+
+func TestARegistryThatIsDownFailsThePlan(t *testing.T) {
+	down := core.MustParse("spark/avro:id int@4", core.Encoding{Name: "avro", NewDecoder: func(string, []core.Column) (core.Decoder, error) {
+		return func([]byte, core.Headers, *core.Scratch) ([]core.Value, error) { return nil, core.ErrSchemaUnavailable }, nil
+	}})
+	java := []core.Scheme{core.Java.At(4)}
+	for i, config := range []plan.Config{
+		{To: []core.Scheme{down}},
+		{From: &down, To: java},
+		{To: java, Rekey: func(*plan.Record) error { return core.ErrSchemaUnavailable }},
+	} {
+		p, _ := plan.New(config)
+		_ = p.Add(plan.Record{Key: []byte("key")})
+		if _, err := p.Results(); !errors.Is(err, core.ErrSchemaUnavailable) {
+			t.Errorf("plan %d gave %v", i, err)
+		}
+	}
+	if _, err := plan.New(plan.Config{To: []core.Scheme{core.MustParse("spark/avro:id int@4")}}); !errors.Is(err, core.ErrNeedsSchema) {
+		t.Errorf("a scheme with no schemas gave %v", err)
 	}
 }
 

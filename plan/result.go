@@ -12,6 +12,9 @@ import (
 // whose key either placement hashes, even if it is null or empty. A record that
 // one placement hashes and the other spreads counts as moved. It is in the load
 // of the one that hashes it, and in no flow.
+//
+// Keys are told apart by their bytes. A key moves if any of its records does, and
+// is in each flow that they take.
 type Result struct {
 	From *core.Scheme // nil for the observed partitions
 	To   core.Scheme
@@ -31,17 +34,18 @@ type Result struct {
 	// sends them to one partition though they are spread now.
 	NullsGathered, EmptiesGathered int64
 
-	// Decoded counts records with a key that both placements read, other than a
-	// null or empty one.
+	// Decoded counts records that both placements read, other than those with
+	// nothing to read: a null or empty key, and no header that a placement may need.
 	Decoded int64
 	// Undecodable counts records that either placement refuses. They are in the
 	// totals, but in no flow.
 	Undecodable int64
 	Refusals    []Refusal // examples of them
 
-	Flows         []Flow  // by From, then To; those that stay included
+	Flows         []Flow  // by From, then To; those that stay included. See Config.OptionalFlows
 	Before, After []int64 // records in each partition
 	HotKeys       []HotKey
+	Hottest       RoutingKey // under To
 	Check         Check
 }
 
@@ -74,6 +78,9 @@ type Check struct {
 	Elsewhere int64 // not where From would put them
 }
 
+// Busiest returns the records of the fullest partition.
+func (r Result) Busiest() (before, after int64) { return load.Busiest(r.Before), load.Busiest(r.After) }
+
 // Skew returns the busiest partition's records over the mean.
 func (r Result) Skew() (before, after float64) { return load.Skew(r.Before), load.Skew(r.After) }
 
@@ -93,57 +100,65 @@ func (r Result) LargestMoves(n int) (largest []Flow, all int) {
 	return largest, all
 }
 
-func (c *counter) result(t *tally) Result {
-	r := Result{
-		From: c.From, To: t.to, Check: c.check,
-		Records: Share{Total: t.undecodable.records}, Bytes: Share{Total: t.undecodable.bytes}, Keys: t.keys,
-		KeysExact: c.keys.Exact(), KeysMargin: Share{c.keys.Margin(t.keys.Total), c.keys.Margin(t.keys.Moved)},
-		Keyless: t.keyless, Decoded: t.decoded, Undecodable: t.undecodable.records, Refusals: t.refusals,
+func (c *counter) results() []Result {
+	results := make([]Result, len(c.tallies))
+	for _, f := range c.families {
+		for j, t := range f.tallies {
+			r := &results[slices.Index(c.tallies, t)]
+			*r = t.result()
+			r.From, r.Check = c.From, c.check
+			c.describeKeys(r, f, j)
+		}
 	}
-	r.addFlows(t.flows.all())
+	return results
+}
+
+func (t *tally) result() Result {
+	r, s := Result{To: t.to, Refusals: t.refusals}, t.sums
+	s.before, s.after = slices.Clone(s.before), slices.Clone(s.after)
+	if t.flows != nil {
+		r.Flows = make([]Flow, 0, t.flows.used)
+		t.flows.each(func(p pair, c counts) {
+			t.sum(&s, p, c)
+			if p.from >= 0 && p.to >= 0 {
+				r.Flows = append(r.Flows, Flow{int(p.from), int(p.to), c.records, c.keys, c.bytes})
+			}
+		})
+	}
+	r.Records, r.Bytes = Share{s.total.records, s.moved.records}, Share{s.total.bytes, s.moved.bytes}
+	r.Keys = Share{s.total.keys - t.recounted.Total, s.moved.keys - t.recounted.Moved}
+	r.Keyless, r.Undecodable, r.Decoded = s.keyless, s.undecodable, s.total.records-s.undecodable-t.blanks
+	r.Before, r.After = s.before, s.after
 	if t.bytesUnknown {
 		r.Bytes = Share{Unknown, Unknown}
 		for i := range r.Flows {
 			r.Flows[i].Bytes = Unknown
 		}
 	}
+	return r
+}
 
-	after := func(key []byte) int { return place(&t.to, key, Unknown) }
-	gathered := func(key []byte) bool { return c.before(key) == spread && after(key) >= 0 }
+// describeKeys completes the result for a family's jth count.
+func (c *counter) describeKeys(r *Result, f *target, j int) {
+	r.KeysExact, r.KeysMargin = f.keys.Exact(), Share{f.keys.Margin(r.Keys.Total), f.keys.Margin(r.Keys.Moved)}
+	gathered := func(key []byte) bool {
+		from, _ := f.keys.partitions(key, f, j)
+		hashedNow := c.From != nil && partitionOf(*c.From, key) >= 0 // even if the key is not in the sample
+		return from == spread && !hashedNow && partitionOf(r.To, key) >= 0
+	}
 	if gathered(nil) {
 		r.NullsGathered = c.nullKeys
 	}
 	if gathered([]byte{}) {
 		r.EmptiesGathered = c.emptyKeys
 	}
-	for _, hot := range c.keys.Hot() {
-		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, c.before(hot.Key), after(hot.Key)})
+	for _, hot := range f.keys.Hot() {
+		from, to := f.keys.partitions(hot.Key, f, j)
+		r.HotKeys = append(r.HotKeys, HotKey{hot.Key, hot.Records, from, to})
 	}
-	return r
-}
-
-// addFlows adds the flows to the totals and the loads, and keeps those that go
-// from one partition to another.
-func (r *Result) addFlows(flows []Flow) {
-	r.After = make([]int64, r.To.Count())
-	if r.From != nil {
-		r.Before = make([]int64, r.From.Count())
-	} else if len(flows) > 0 {
-		r.Before = make([]int64, flows[len(flows)-1].From+1)
+	if f.hottest != nil {
+		r.Hottest = f.hottest.top
+	} else if i := slices.IndexFunc(r.HotKeys, func(hot HotKey) bool { return partitionOf(r.To, hot.Key) >= 0 }); i >= 0 {
+		r.Hottest = RoutingKey{Key: r.HotKeys[i].Key, Records: r.HotKeys[i].Records}
 	}
-	for _, f := range flows {
-		r.Records.Total += f.Records
-		r.Bytes.Total += f.Bytes
-		if f.From != f.To {
-			r.Records.Moved += f.Records
-			r.Bytes.Moved += f.Bytes
-		}
-		if f.From != spread {
-			r.Before[f.From] += f.Records
-		}
-		if f.To != spread {
-			r.After[f.To] += f.Records
-		}
-	}
-	r.Flows = slices.DeleteFunc(flows, func(f Flow) bool { return f.From == spread || f.To == spread })
 }

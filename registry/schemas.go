@@ -16,7 +16,7 @@ import (
 var (
 	// ErrUnavailable reports a registry that is down, slow or refuses the
 	// credentials. It says nothing about the key, as other errors do.
-	ErrUnavailable = errors.New("the schema registry is unavailable")
+	ErrUnavailable = core.ErrSchemaUnavailable
 	// ErrNotFound reports a schema or subject that the registry does not have.
 	ErrNotFound = errors.New("not found in the schema registry")
 )

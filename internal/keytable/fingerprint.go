@@ -25,6 +25,14 @@ func (f Fingerprint) With(n int) Fingerprint {
 	return f
 }
 
+// WithThree is like With for three numbers. It changes the shard too, so that the
+// many fingerprints made from one key do not fill its shard.
+func (f Fingerprint) WithThree(a, b, c uint16) Fingerprint {
+	numbers := [...]byte{byte(a), byte(a >> 8), byte(b), byte(b >> 8), byte(c), byte(c >> 8)}
+	hash := xxh3.Hash(numbers[:])
+	return Fingerprint{max(f.sum^hash<<32, 1), f.shard ^ uint8(hash>>32)}
+}
+
 // Rank returns a number that is uniform over all keys, and stable for each.
 func (f Fingerprint) Rank() uint64 { return f.sum }
 

@@ -76,7 +76,7 @@ func (t *Table[V]) Add(f Fingerprint, key []byte, records int64) (value *V, firs
 	return &e.value, first
 }
 
-// Mark notes a fingerprint made by With, and reports whether it is new.
+// Mark notes a fingerprint made by With or WithThree, and reports whether it is new.
 func (t *Table[V]) Mark(f Fingerprint) bool {
 	_, first := t.insert(f)
 	return first
