@@ -41,6 +41,7 @@ type Result struct {
 	// totals, but in no flow.
 	Undecodable int64
 	Refusals    []Refusal // examples of them
+	RefusedByTo int64     // those of them that could not be produced afterwards
 
 	Flows         []Flow  // by From, then To; those that stay included. See Config.OptionalFlows
 	Before, After []int64 // records in each partition
@@ -128,7 +129,7 @@ func (t *tally) result() Result {
 	r.Records, r.Bytes = Share{s.total.records, s.moved.records}, Share{s.total.bytes, s.moved.bytes}
 	r.Keys = Share{s.total.keys - t.recounted.Total, s.moved.keys - t.recounted.Moved}
 	r.Keyless, r.Undecodable, r.Decoded = s.keyless, s.undecodable, s.total.records-s.undecodable-t.blanks
-	r.Before, r.After = s.before, s.after
+	r.RefusedByTo, r.Before, r.After = s.refusedByTo, s.before, s.after
 	if t.bytesUnknown {
 		r.Bytes = Share{Unknown, Unknown}
 		for i := range r.Flows {

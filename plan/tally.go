@@ -29,6 +29,7 @@ type tally struct {
 type sums struct {
 	total, moved         counts
 	keyless, undecodable int64
+	refusedByTo          int64
 	before, after        []int64
 }
 
@@ -54,6 +55,9 @@ func (t *tally) sum(s *sums, p pair, c counts) {
 		return
 	}
 	s.total.add(c)
+	if p.to == undecodable {
+		s.refusedByTo += c.records
+	}
 	if !t.decodes(p) {
 		s.undecodable += c.records
 		return

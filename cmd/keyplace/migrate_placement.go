@@ -40,6 +40,11 @@ func sourcePlacement(ctx context.Context, config migrate.Config, given *core.Sch
 		}
 		return withSchemas(scheme, config.Schemas)
 	}
+	return presentPlacement(ctx, old, config)
+}
+
+// presentPlacement returns that of a topic's one current writer.
+func presentPlacement(ctx context.Context, old *topic.Topic, config migrate.Config) (core.Scheme, error) {
 	found, err := auditNewest(ctx, old, config)
 	if err != nil {
 		return core.Scheme{}, err

@@ -29,7 +29,7 @@ func TestOnlyAWholeAndRightPlanRulesOutAMigration(t *testing.T) {
 	} {
 		r, info := plan.Result{To: core.Java.At(12), Records: plan.Share{Total: 5}, KeysExact: true}, whole
 		tc.change(&r, &info)
-		a := For(r, info, []Risk{{Setting: "retention.ms", RaiseTo: 9}}, CommandLine{FromFlag: "FROM"})
+		a := For(r, Facts{Source: info, Risks: []Risk{{Setting: "retention.ms", RaiseTo: 9}}}, CommandLine{FromFlag: "FROM"})
 		if migrates := len(a.Steps) > 1; !strings.Contains(a.Steps[0].Do, tc.want) || migrates != (len(a.Retention) == 1) || strings.Contains(fmt.Sprint(a), "%!") {
 			t.Errorf("got %+v, want %q", a, tc.want)
 		}
@@ -37,19 +37,19 @@ func TestOnlyAWholeAndRightPlanRulesOutAMigration(t *testing.T) {
 }
 
 func TestHazardsAreThoseThatApply(t *testing.T) {
-	all := []string{"never shrinks", "minutes apart", "changed hash", "This topic is compacted", "If the topic is compacted", "every null key"}
+	all := []string{"never shrinks", "in place", "counts differ", "joins miss", "This topic is compacted", "If the topic is compacted", "every null key"}
 	for _, tc := range []struct {
 		to       int
 		policy   string
 		gathered int64
 		want     string
 	}{
-		{6, "delete", 0, "never shrinks"},
-		{24, "compact,delete", 0, "minutes apart, This topic is compacted"},
-		{12, "", 7, "changed hash, If the topic is compacted, every null key"},
+		{6, "delete", 0, "never shrinks, counts differ"},
+		{24, "compact,delete", 0, "in place, counts differ, This topic is compacted"},
+		{12, "", 7, "in place, joins miss, If the topic is compacted, every null key"},
 	} {
 		r := plan.Result{To: core.Spark.At(tc.to), Records: plan.Share{Total: 9, Moved: 9}, NullsGathered: tc.gathered}
-		text := fmt.Sprint(For(r, source.Info{Partitions: 12, CleanupPolicy: tc.policy}, nil, CommandLine{}).Hazards)
+		text := fmt.Sprint(For(r, Facts{Source: source.Info{Partitions: 12, CleanupPolicy: tc.policy}}, CommandLine{}).Hazards)
 		var found []string
 		for _, hazard := range all {
 			if strings.Contains(text, hazard) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/rekey"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
@@ -14,9 +15,7 @@ type Place struct {
 	Partition int
 	Hashed    bool // or else it is keyless, and has no order beyond its source partition's
 
-	// If its key was rewritten:
-	Was      uint64 // stands for the key before, in any of its forms
-	Narrowed bool   // the new schema has dropped some of its values
+	rekey.Rewritten // if there is a new key schema
 }
 
 // A Placer says where records belong. Each goroutine needs its own.
@@ -25,7 +24,7 @@ type Placer struct {
 	targetMark   Mark
 	routesByPart bool // the routing key is not the whole key
 
-	rewriter   rewriter
+	rewriter   rekey.Rewriter
 	routingKey []byte
 	orderKeys  []OrderKey
 }
@@ -34,7 +33,7 @@ type Placer struct {
 func (m *Migration) NewPlacer() *Placer {
 	whole, err := m.Placement.AppendRoutingKey(nil, []byte("key"), nil)
 	return &Placer{
-		m: m, targetMark: MarkOf(m.Target), rewriter: rewriter{serializer: m.serializer},
+		m: m, targetMark: MarkOf(m.Target), rewriter: rekey.Rewriter{Serializer: m.serializer},
 		routesByPart: err != nil || string(whole) != "key" || m.Placement.Parts() != nil,
 	}
 }
@@ -58,13 +57,13 @@ func (p *Placer) Original(r *record.Record) (place Place, belongs bool, err erro
 			return place, false, nil
 		}
 	}
-	var rewritten Place
+	var rewritten rekey.Rewritten
 	if p.m.serializer != nil {
-		err = p.rewriter.rewrite(r, &rewritten)
+		rewritten, err = p.rewriter.Rewrite(r)
 	}
 	if err == nil {
 		place, err = p.Place(r, r.Partition)
-		place.Was, place.Narrowed = rewritten.Was, rewritten.Narrowed
+		place.Rewritten = rewritten
 	}
 	if err != nil {
 		return place, false, fmt.Errorf("topic %s, partition %d, offset %d: %w", p.m.From.Name, r.Partition, r.Offset, err)

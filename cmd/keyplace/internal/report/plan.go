@@ -9,14 +9,18 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/advice"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/rekey"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
+	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/plan"
 )
 
 // A Plan is one or more changes to the same source.
 type Plan struct {
-	Source  source.Info
-	Changes []Change
+	Source    source.Info
+	Changes   []Change
+	Ranking   *advice.Ranking // if the changes are a range of counts
+	KeySchema *rekey.Outcome  // if keys are rewritten
 }
 
 // A Change is a result with its advice.
@@ -25,11 +29,20 @@ type Change struct {
 	advice.Advice
 }
 
+// detailed returns the plan with only the changes that are shown in full: of a range, the recommended one.
+func (pl Plan) detailed() Plan {
+	if pl.Ranking != nil {
+		i := max(pl.Ranking.Recommended, 0)
+		pl.Changes, pl.Ranking = pl.Changes[i:i+1], nil
+	}
+	return pl
+}
+
 func (pl Plan) from() string {
 	if from := pl.Changes[0].From; from != nil {
 		return from.String()
 	}
-	return "observed"
+	return "now"
 }
 
 // headed returns a table row: a heading, then a cell for each change.
@@ -37,10 +50,32 @@ func (pl Plan) headed(heading []string, cell func(Change) string) []string {
 	return append(heading, each(pl.Changes, cell)...)
 }
 
+func (pl Plan) some(holds func(Change) bool) bool { return slices.ContainsFunc(pl.Changes, holds) }
+
 func (c Change) name() string { return c.To.String() }
 
+func (c Change) hasRecords() bool { return c.Records.Total > 0 }
+
+func (c Change) busiestNow() int64 {
+	before, _ := c.Busiest()
+	return before
+}
+
+func (c Change) busiest() int64 {
+	_, after := c.Busiest()
+	return after
+}
+
+// amount takes a noun that forms its plural with an s.
+func amount(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return humanize.Comma(n) + " " + noun + "s"
+}
+
 func (c Change) moved(s, margin plan.Share, format func(value, margin int64) string) string {
-	if c.Records.Total == 0 {
+	if !c.hasRecords() {
 		return "no keyed records"
 	} else if s.Total == plan.Unknown {
 		return "unknown"
@@ -52,53 +87,87 @@ func (c Change) moved(s, margin plan.Share, format func(value, margin int64) str
 	return text
 }
 
-func (c Change) skew() string {
-	before, after := c.Skew()
-	return fmt.Sprintf("%.2fx, from %.2fx", after, before)
-}
-
 func (pl Plan) summary() [][]string {
 	size := func(bytes, _ int64) string { return humanize.IBytes(uint64(bytes)) }
-	rows := [][]string{
-		pl.headed([]string{"from " + pl.from() + " to"}, Change.name),
-		pl.headed([]string{"records that move"}, func(c Change) string { return c.moved(c.Records, plan.Share{}, estimate) }),
-		pl.headed([]string{"keys that move"}, func(c Change) string { return c.moved(c.Keys, c.KeysMargin, estimate) }),
-		pl.headed([]string{"bytes that move"}, func(c Change) string { return c.moved(c.Bytes, plan.Share{}, size) }),
-		pl.headed([]string{"busiest over mean"}, Change.skew),
-	}
-	for _, apart := range []struct {
-		heading string
-		count   func(Change) int64
-	}{
-		{"keyless records", func(c Change) int64 { return c.Keyless }},
-		{"undecodable records", func(c Change) int64 { return c.Undecodable }},
-	} {
-		if slices.Max(each(pl.Changes, apart.count)) > 0 {
-			rows = append(rows, pl.headed([]string{apart.heading}, func(c Change) string { return humanize.Comma(apart.count(c)) }))
+	rows := [][]string{pl.headed([]string{"", pl.from()}, Change.name)}
+	addIf := func(applies bool, heading, now string, cell func(Change) string) {
+		if applies {
+			rows = append(rows, pl.headed([]string{heading, now}, cell))
 		}
 	}
+	keyed := pl.some(Change.hasRecords)
+	addIf(keyed, "busiest partition", amount(slices.Max(each(pl.Changes, Change.busiestNow)), "record"), func(c Change) string { return amount(c.busiest(), "record") })
+	addIf(true, "records that move", "", func(c Change) string { return c.moved(c.Records, plan.Share{}, estimate) })
+	addIf(keyed, "keys that move", "", func(c Change) string { return c.moved(c.Keys, c.KeysMargin, estimate) })
+	addIf(pl.some(func(c Change) bool { return c.Bytes.Total > 0 }), "bytes that move", "", func(c Change) string { return c.moved(c.Bytes, plan.Share{}, size) })
+	addIf(pl.some(func(c Change) bool { return c.Keyless > 0 }), "keyless records", "", func(c Change) string { return humanize.Comma(c.Keyless) })
 	return rows
 }
 
-// hotKeys is empty if no key repeats.
+// keySchema says what a new key schema would do.
+func (pl Plan) keySchema() (lines []string) {
+	k := pl.KeySchema
+	if k == nil {
+		return nil
+	}
+	lines = append(lines, fmt.Sprintf("It changes the key of %s.", amount(k.Rewritten, "record")))
+	if !k.Stops() {
+		return append(lines, "It holds every key that was read, and merges none.")
+	}
+	if k.Unfit > 0 {
+		lines = append(lines, fmt.Sprintf("It cannot hold the key of %s: see the warnings.", amount(k.Unfit, "record")))
+	}
+	if k.Merged > 0 {
+		lines = append(lines, fmt.Sprintf("It would merge %s into another, since it lacks a field that tells them apart.", amount(k.Merged, "key")))
+	}
+	for _, keys := range k.Merges {
+		lines = append(lines, fmt.Sprintf("These would become one: %s and %s", quoteKey(keys[0]), quoteKey(keys[1])))
+	}
+	return lines
+}
+
+// hotKeys is empty if no key is hot under any change.
 func (pl Plan) hotKeys() (rows [][]string) {
+	const most = 5
 	partition := func(p int) string {
 		if p < 0 {
 			return "-"
 		}
 		return strconv.Itoa(p)
 	}
-	first := pl.Changes[0]
-	for i, hot := range first.HotKeys {
-		if hot.Records > 1 {
-			heading := []string{quoteKey(hot.Key), atLeast(hot.Records, first.KeysExact), partition(hot.From)}
-			rows = append(rows, pl.headed(heading, func(c Change) string { return partition(c.HotKeys[i].To) }))
-		}
+	hottest := slices.MaxFunc(pl.Changes, func(a, b Change) int { return len(a.Heat.Keys) - len(b.Heat.Keys) })
+	for _, hot := range hottest.Heat.Keys[:min(len(hottest.Heat.Keys), most)] {
+		heading := []string{quoteKey(hot.Key), atLeast(hot.Records, hottest.KeysExact), percent(hot.Records, hottest.Records.Total), partition(hot.From)}
+		rows = append(rows, pl.headed(heading, func(c Change) string {
+			if i := slices.IndexFunc(c.HotKeys, func(other plan.HotKey) bool { return keytable.SameKey(other.Key, hot.Key) }); i >= 0 {
+				return partition(c.HotKeys[i].To)
+			}
+			return "-"
+		}))
 	}
 	if rows == nil {
 		return nil
 	}
-	return slices.Insert(rows, 0, pl.headed([]string{"key", "records", pl.from()}, Change.name))
+	return slices.Insert(rows, 0, pl.headed([]string{"key", "records", "share", pl.from()}, Change.name))
+}
+
+// dominantKey names the routing key that no count can spread.
+func (c Change) dominantKey() string {
+	key := quoteKey(c.Hottest.Key)
+	if c.Hottest.IsExample {
+		key += ", with the keys that share its columns,"
+	}
+	return fmt.Sprintf("%s has %s of the records, which %s keeps in one partition at any count. Only a finer key can spread them.",
+		key, percent(c.Hottest.Records, c.Records.Total), c.To.At(0))
+}
+
+func (pl Plan) dominantKeys() (lines []string) {
+	for _, c := range pl.Changes {
+		if c.Heat.Dominates && !slices.Contains(lines, c.dominantKey()) {
+			lines = append(lines, c.dominantKey())
+		}
+	}
+	return lines
 }
 
 // retention is the same for every change that needs a migration.
@@ -113,13 +182,11 @@ func (pl Plan) retention() []string {
 
 func (pl Plan) warnings() (all []string) {
 	for _, c := range pl.Changes {
-		for _, warning := range c.Warnings {
+		examples := each(c.Refusals, func(r plan.Refusal) string { return fmt.Sprintf("Key %s: %v", quoteKey(r.Key), r.Err) })
+		for _, warning := range slices.Concat(c.Warnings, examples) {
 			if !slices.Contains(all, warning) {
 				all = append(all, warning)
 			}
-		}
-		for _, refusal := range c.Refusals {
-			all = append(all, fmt.Sprintf("Key %s: %v", quoteKey(refusal.Key), refusal.Err))
 		}
 	}
 	return all
@@ -128,36 +195,47 @@ func (pl Plan) warnings() (all []string) {
 // Text writes the plan for a terminal.
 func (pl Plan) Text(w io.Writer) error {
 	var p page
-	table := func(rows [][]string) {
-		for _, row := range rows {
-			row[0] = "  " + row[0]
-			p.row(row)
-		}
-	}
-	if risks := pl.retention(); risks != nil {
+	detailed := pl.detailed()
+	if risks := detailed.retention(); risks != nil {
 		p.line("Retention may overtake this migration")
 		p.bullets(risks)
 		p.line("")
 	}
 	p.line("Plan for %s", pl.Source.Name)
-	table(pl.summary())
-	if warnings := pl.warnings(); warnings != nil {
+	if pl.recommends() {
+		p.ranking(pl)
+	} else {
+		p.indented(detailed.summary())
+	}
+	if pl.KeySchema != nil {
+		p.line("\nKey schema %s", pl.KeySchema.Schema)
+		p.bullets(pl.keySchema())
+	}
+	if warnings := detailed.warnings(); warnings != nil {
 		p.line("\nWarnings")
 		p.bullets(warnings)
 	}
-	if first := pl.Changes[0]; first.Records.Total > 0 {
-		p.line("\nLoad, in keyed records")
-		p.row(pl.headed([]string{"  partition", pl.from()}, Change.name))
-		p.bars(append([][]int64{first.Before}, each(pl.Changes, func(c Change) []int64 { return c.After })...)...)
+	if pl.Ranking == nil {
+		p.planLoad(pl)
 	}
-	if rows := pl.hotKeys(); rows != nil {
+	if rows := detailed.hotKeys(); rows != nil {
 		p.line("\nHot keys, and their partitions")
-		table(rows[:min(len(rows), 6)])
+		p.indented(rows)
 	}
-	for _, c := range pl.Changes {
-		p.change(c)
+	for _, c := range detailed.Changes {
+		if pl.Ranking == nil {
+			p.largestFlows(c)
+		}
+		p.advice(c)
 	}
 	return p.flush(w)
+}
+
+func (p *page) indented(rows [][]string) {
+	for _, row := range rows {
+		row[0] = "  " + row[0]
+		p.row(row)
+	}
 }
 
 func (p *page) bullets(lines []string) {
@@ -166,20 +244,43 @@ func (p *page) bullets(lines []string) {
 	}
 }
 
-func (p *page) change(c Change) {
-	if largest, all := c.LargestMoves(5); all > 0 {
-		about := "~"
-		if c.KeysExact {
-			about = ""
-		}
-		p.line("\nLargest flows to %s, of %s", c.To, int64(all))
-		for _, f := range largest {
-			p.line("  %s -> %s\t%s records\t%s%s keys", f.From, f.To, f.Records, about, f.Keys)
-		}
+func (p *page) planLoad(pl Plan) {
+	if !pl.some(Change.hasRecords) {
+		return
 	}
+	p.line("\nLoad, in keyed records")
+	p.row(pl.headed([]string{"  partition", pl.from()}, Change.name))
+	p.bars(append([][]int64{pl.Changes[0].Before}, each(pl.Changes, func(c Change) []int64 { return c.After })...)...)
+	p.bullets(pl.dominantKeys())
+}
+
+func (p *page) largestFlows(c Change) {
+	largest, all := c.LargestMoves(5)
+	switch {
+	case all == 0:
+		return
+	case all == len(largest):
+		p.line("\nFlows to %s", c.To)
+	default:
+		p.line("\nFlows to %s: the largest %s of %s", c.To, len(largest), int64(all))
+	}
+	about := "~"
+	if c.KeysExact {
+		about = ""
+	}
+	for _, f := range largest {
+		p.line("  %s -> %s\t%s\t%s%s", f.From, f.To, amount(f.Records, "record"), about, amount(f.Keys, "key"))
+	}
+}
+
+func (p *page) advice(c Change) {
 	if len(c.Hazards) > 0 {
 		p.line("\nHazards of %s", c.To)
 		p.bullets(c.Hazards)
+	}
+	if len(c.Steps) == 1 {
+		p.line("\n%s: %s", c.To, c.Steps[0].Do)
+		return
 	}
 	p.line("\nSteps to %s", c.To)
 	for i, step := range c.Steps {

@@ -40,23 +40,32 @@ type chart struct {
 func (pl Plan) HTML(w io.Writer) error {
 	type section struct {
 		Change
-		Loads []chart
-		Heat  chart
+		Loads   []chart
+		HeatMap chart
 	}
 	type content struct {
-		Name                string
-		Retention, Warnings []string
-		Summary, HotKeys    [][]string
-		Sections            []section
+		Name, Recommended                                     string
+		Retention, Reasons, KeySchema, Warnings, DominantKeys []string
+		Ranking                                               []rankedRow
+		Summary, HotKeys                                      [][]string
+		Sections                                              []section
 	}
-	planPage := template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma}).Parse(planTemplate))
-	return planPage.Execute(w, content{
-		Name: pl.Source.Name, Retention: pl.retention(), Summary: pl.summary(), Warnings: pl.warnings(), HotKeys: pl.hotKeys(),
-		Sections: each(pl.Changes, func(c Change) section {
-			top := max(load.Busiest(c.Before), load.Busiest(c.After), 1)
-			return section{c, []chart{loadChart("Before: "+pl.from(), c.Before, top), loadChart("After: "+c.name(), c.After, top)}, heatMap(c)}
+	detailed := pl.detailed()
+	c := content{
+		Name: pl.Source.Name, Retention: detailed.retention(), Summary: detailed.summary(), KeySchema: pl.keySchema(),
+		Warnings: detailed.warnings(), HotKeys: detailed.hotKeys(),
+		Sections: each(detailed.Changes, func(c Change) section {
+			top := max(c.busiestNow(), c.busiest(), 1)
+			return section{c, []chart{loadChart(pl.from(), c.Before, top), loadChart(c.name(), c.After, top)}, heatMap(c)}
 		}),
-	})
+	}
+	if pl.recommends() {
+		c.Recommended, c.Reasons, c.Ranking = pl.recommendation(), pl.reasons(), pl.rankedRows()
+	} else {
+		c.DominantKeys = pl.dominantKeys()
+	}
+	planPage := template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma, "amount": amount}).Parse(planTemplate))
+	return planPage.Execute(w, c)
 }
 
 // axis groups partitions so that there are no more than most groups.
@@ -102,7 +111,7 @@ func loadChart(title string, byPartition []int64, top int64) chart {
 		height := round(100 * float64(records) / float64(top))
 		c.Marks = append(c.Marks, mark{
 			X: round(at + width/10), Y: round(100 - height), Width: round(width * 0.8), Height: height, Opacity: 1,
-			Title: fmt.Sprintf("partition %s: %s records", span(first, end), humanize.Comma(records)),
+			Title: fmt.Sprintf("partition %s: %s", span(first, end), amount(records, "record")),
 		})
 	}
 	return c
@@ -131,7 +140,7 @@ func heatMap(c Change) chart {
 		m := mark{Opacity: round(0.08 + 0.92*math.Sqrt(float64(records)/float64(heat.Top))), Stays: row == column && 2*staying[row] > records}
 		m.X, m.Width = x.place(column)
 		m.Y, m.Height = y.place(row)
-		m.Title = fmt.Sprintf("%s to %s: %s records", span(y.bounds(row)), span(x.bounds(column)), humanize.Comma(records))
+		m.Title = fmt.Sprintf("%s to %s: %s", span(y.bounds(row)), span(x.bounds(column)), amount(records, "record"))
 		heat.Marks = append(heat.Marks, m)
 	}
 	return heat

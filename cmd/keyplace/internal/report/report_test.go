@@ -43,7 +43,7 @@ func aPlan() Plan {
 		},
 		Advice: advice.Advice{
 			Retention: []advice.Risk{{Text: hostile}}, Warnings: []string{hostile}, Hazards: []string{hostile},
-			Steps: []advice.Step{{Do: hostile, Command: hostile}},
+			Steps: []advice.Step{{Do: hostile, Command: hostile}, {Do: hostile}},
 		},
 	}}}
 }

@@ -102,7 +102,7 @@ func moment(millis int64) string { return time.UnixMilli(millis).UTC().Format(ti
 // bars draws loads side by side. A row that stands for several partitions shows
 // the busiest of them, so that a hot one is not averaged away.
 func (p *page) bars(loads ...[]int64) {
-	const maxRows, width = 32, 24
+	const maxRows = 32
 	partitions, top := 0, int64(1)
 	for _, column := range loads {
 		partitions, top = max(partitions, len(column)), max(top, load.Busiest(column))
@@ -114,8 +114,7 @@ func (p *page) bars(loads ...[]int64) {
 			cell := ""
 			if first < len(column) {
 				records := load.Busiest(column[first:min(first+step, len(column))])
-				eighths := int(8 * width * float64(records) / float64(top))
-				cell = strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8] + " " + humanize.Comma(records)
+				cell = bar(float64(records)/float64(top)) + " " + humanize.Comma(records)
 			}
 			cells = append(cells, cell)
 		}
@@ -124,6 +123,13 @@ func (p *page) bars(loads ...[]int64) {
 	if step > 1 {
 		p.line("  (each row shows the busiest of its partitions)")
 	}
+}
+
+// bar draws a share from 0 to 1.
+func bar(share float64) string {
+	const width = 24
+	eighths := int(8 * width * share)
+	return strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }
 
 // span names the partitions from first up to end.

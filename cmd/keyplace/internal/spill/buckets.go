@@ -30,7 +30,7 @@ func (b *Buckets[T]) Each(bucket uint8, visit func(*T)) error {
 		if chunk == nil {
 			chunk = make([]T, b.chunkLen())
 		}
-		if err := b.tape.read(chunk, at); err != nil {
+		if err := b.tape.Get(chunk, at); err != nil {
 			return err
 		}
 		for i := range chunk {

@@ -33,8 +33,8 @@ func (t *Tape[T]) Add(entries ...T) error {
 	return err
 }
 
-// read fills buffer with the entries from an index on.
-func (t *Tape[T]) read(buffer []T, from int64) error {
+// Get fills buffer with the entries from an index on.
+func (t *Tape[T]) Get(buffer []T, from int64) error {
 	inFile := min(max(t.stored-from, 0), int64(len(buffer)))
 	if inFile < int64(len(buffer)) {
 		copy(buffer[inFile:], t.recent[from+inFile-t.stored:])
@@ -73,7 +73,7 @@ func (r *Reader[T]) Advance() error {
 	r.Head = nil
 	if len(r.unread) == 0 && r.next < r.end {
 		r.unread = r.buffer[:min(int64(len(r.buffer)), r.end-r.next)]
-		if err := r.tape.read(r.unread, r.next); err != nil {
+		if err := r.tape.Get(r.unread, r.next); err != nil {
 			return err
 		}
 		r.next += int64(len(r.unread))
