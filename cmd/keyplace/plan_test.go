@@ -267,8 +267,7 @@ func TestAPlanNamesTheKeysThatAMigrationWouldStopAt(t *testing.T) {
 func TestNewKeysNeedAMigrationEvenIfNoneMoves(t *testing.T) {
 	r := newPlanRig(t)
 	r.writeIDs(false, intID, "")
-	const same = "--from java@1 --to-key-schema "
-	r.want(0, "plan", same+"2", "0 of 60", "Do not change the key schema in place", "migrate cutover")
+	r.want(0, "plan", "--from 'spark/avro:id bigint' --to-key-schema 2", "0 of 60", "Do not change the key schema in place", "migrate cutover")
 	r.want(0, "plan", "--to-key-schema 1", "no migration is needed")
 }
 
