@@ -8,8 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/connect"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
+	"github.com/keyplace/keyplace/registry"
 )
 
 func newAudit() *cobra.Command {
@@ -17,7 +19,7 @@ func newAudit() *cobra.Command {
 		Use:   "audit (-b HOST -t TOPIC... | --file FILE)",
 		Short: "Find how a topic was partitioned, and what is already broken",
 		Long: `Find how a topic was partitioned, and what is already broken. It joins no group and changes nothing.
-It exits 1 on mixed placements, on keys that are ignored or split over partitions, or on any record that breaks --expect.
+It exits 1 on mixed placements, on keys that are ignored, split over partitions or written in several ways, or on any record that breaks --expect.
 With several -t, it also says whether the topics are co-partitioned. One that cannot be read costs only its own result, and the status is 2.`,
 		Example: `  keyplace audit -b localhost:9092 -t orders -t payments
   keyplace audit -b localhost:9092 -t orders --expect java@12 --since 24h
@@ -25,10 +27,12 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 		Args: cobra.NoArgs,
 	}
 	var (
-		config audit.Config
-		from   sourceFlags
+		config  audit.Config
+		from    sourceFlags
+		schemas schemaFlags
 	)
 	from.forFileOrTopic(cmd)
+	schemas.addTo(cmd)
 	oneSchemeFlag(cmd, &config.Expect, "expect", "fail unless every record is where this placement puts it")
 	schemesFlag(cmd, &config.Try, "try", "also try this scheme, at every count")
 	memory, json := memoryFlag(cmd), jsonFlag(cmd)
@@ -41,7 +45,14 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 			return fmt.Errorf("--expect needs a count for a file, as in %s", e.At(12))
 		}
 		config.Memory = memory()
-		out := &report.Audits{Out: cmd.OutOrStdout(), JSON: *json, Compare: len(from.topics) > 1, TryFlag: "--try", MemoryFlag: "--memory"}
+		if err := addSchemas(&config, &schemas, from.connection); err != nil {
+			return err
+		}
+		next := auditAdvice{from: &from, schemas: &schemas, hasSchemas: config.Schemas != nil}
+		out := &report.Audits{
+			Out: cmd.OutOrStdout(), JSON: *json, Compare: len(from.topics) > 1,
+			MemoryFlag: "--memory", Next: next.afterAudit, NextAfterJoin: next.afterJoin,
+		}
 		outcomes, err := auditEach(cmd, config, &from, out)
 		if err == nil && out.Compare {
 			err = out.Compared(audit.CoPartitioned(outcomes))
@@ -54,6 +65,19 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 	return cmd
 }
 
+// addSchemas lets the audit, and the schemes that it was given, read keys by their schemas.
+func addSchemas(config *audit.Config, flags *schemaFlags, connection connect.Options) (err error) {
+	if config.Schemas, err = flags.open(connection); err != nil {
+		return err
+	}
+	if config.Expect != nil {
+		if *config.Expect, err = withSchemas(*config.Expect, config.Schemas); err != nil {
+			return err
+		}
+	}
+	return allWithSchemas(config.Try, config.Schemas)
+}
+
 // auditEach writes each source's outcome as soon as it has it.
 func auditEach(cmd *cobra.Command, config audit.Config, from *sourceFlags, out *report.Audits) (outcomes []audit.Outcome, err error) {
 	err = from.each(cmd, func(s source.Source, openErr error) error {
@@ -61,7 +85,7 @@ func auditEach(cmd *cobra.Command, config audit.Config, from *sourceFlags, out *
 		if openErr == nil {
 			outcome = audit.Run(cmd.Context(), config, s)
 		}
-		if outcome.Err != nil && (!s.Topic || cmd.Context().Err() != nil) {
+		if outcome.Err != nil && (!s.Topic || cmd.Context().Err() != nil || errors.Is(outcome.Err, registry.ErrUnavailable)) {
 			return outcome.Err
 		}
 		outcomes = append(outcomes, outcome)

@@ -42,3 +42,13 @@ func withSchemas(scheme core.Scheme, schemas *registry.Schemas) (core.Scheme, er
 	}
 	return scheme, nil
 }
+
+// allWithSchemas replaces each scheme with what withSchemas returns.
+func allWithSchemas(schemes []core.Scheme, schemas *registry.Schemas) (err error) {
+	for i := range schemes {
+		if schemes[i], err = withSchemas(schemes[i], schemas); err != nil {
+			return err
+		}
+	}
+	return nil
+}

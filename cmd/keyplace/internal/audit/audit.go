@@ -2,13 +2,15 @@
 // and what is already broken in it.
 //
 // "How audit decides" in docs/command.md explains the method. Its steps are in
-// sample.go, candidates.go, search.go with score.go, writers.go with activity.go,
-// and verdict.go. Beside them, keys.go follows every key to find the damage.
+// sample.go, candidates.go with parts.go, search.go with score.go, writers.go with
+// activity.go, and verdict.go. Beside them, keys.go follows every key to find the
+// damage, and spellings.go and respelled.go find the keys that are one in all but bytes.
 package audit
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
+	"github.com/keyplace/keyplace/registry"
 )
 
 const maxExamples = 5
@@ -27,6 +30,10 @@ type Config struct {
 	Expect *core.Scheme
 	Try    []core.Scheme // beyond those that are always tried
 	Memory int64
+
+	// Schemas, if not nil, read the keys that have a schema's id. An audit fails
+	// if their registry is unavailable.
+	Schemas *registry.Schemas
 }
 
 // An Outcome is the audit of one source. If Err is set, only Source is.
@@ -45,34 +52,42 @@ func Run(ctx context.Context, config Config, s source.Source) Outcome {
 	if err != nil {
 		return Unreadable(info, err)
 	}
-	return Outcome{Result: a.result(info)}
+	result := a.result(info)
+	if a.registryErr != nil {
+		return Unreadable(info, a.registryErr)
+	}
+	return Outcome{Result: result}
 }
 
 // An auditor gathers records, each partition's in order.
 type auditor struct {
-	source source.Info
-	try    []core.Scheme
+	source  source.Info
+	try     []core.Scheme
+	schemas *registry.Schemas
 
 	load        []int64
+	ends        []int64 // one past each partition's last offset
 	sampler     sampler
+	byHeaders   sampler // of null keys, for as long as there are no others
 	keys        keyTracker
 	null, empty blankKey
 	expectation *Expectation
+	registryErr error
 
 	fingerprints []keytable.Fingerprint // of the batch in hand
 }
 
 func newAuditor(config Config, info source.Info) *auditor {
 	a := &auditor{
-		source: info, try: config.Try, load: make([]int64, info.Partitions),
-		keys: newKeyTracker(config.Memory / 4 * 3), // the rest is for the samples and for reading
-		null: newBlankKey(nil), empty: newBlankKey([]byte{}),
+		source: info, try: config.Try, schemas: config.Schemas,
+		load: make([]int64, info.Partitions), ends: make([]int64, info.Partitions),
+		keys: newKeyTracker(config), null: newBlankKey(nil), empty: newBlankKey([]byte{}),
 	}
 	if e := config.Expect; e != nil {
 		a.expectation = &Expectation{Placement: e.At(cmp.Or(e.Count(), info.Partitions))}
 		a.try = slices.Concat([]core.Scheme{*e}, config.Try)
 	}
-	a.sampler = newSampler(a.newSearch)
+	a.sampler, a.byHeaders = newSampler(a.newSearch), newSampler(a.newSearch)
 	return a
 }
 
@@ -85,27 +100,50 @@ func (a *auditor) add(records []record.Record) error {
 		}
 		a.fingerprints = append(a.fingerprints, keytable.Of(records[i].Key))
 	}
-	a.keys.addAll(records, a.fingerprints)
+	if err := a.keys.addAll(records, a.fingerprints); err != nil {
+		return err
+	}
 	for i := range records {
 		a.count(&records[i], a.fingerprints[i])
 	}
-	return nil
+	return a.registryErr
+}
+
+// noteError keeps an error that says nothing about the key that met it.
+func (a *auditor) noteError(err error) {
+	if err != nil && errors.Is(err, registry.ErrUnavailable) {
+		a.registryErr = err
+	}
 }
 
 func (a *auditor) count(r *record.Record, f keytable.Fingerprint) {
 	if missing := r.Partition + 1 - len(a.load); missing > 0 {
-		a.load = append(a.load, make([]int64, missing)...)
+		a.load, a.ends = append(a.load, make([]int64, missing)...), append(a.ends, make([]int64, missing)...)
 	}
 	a.load[r.Partition] += r.Count
+	a.ends[r.Partition] = r.Offset + 1
 	switch {
 	case r.Key == nil:
 		a.null.add(r)
+		if len(r.Headers) > 0 && a.keys.distinct == 0 {
+			a.byHeaders.add(r, keytable.Of(r.Headers))
+		}
 	case len(r.Key) == 0:
 		a.empty.add(r)
 	default:
 		a.sampler.add(r, f)
 	}
 	if a.expectation != nil {
-		a.expectation.check(r)
+		a.noteError(a.expectation.check(r))
 	}
+}
+
+// readWholeLog reports that no record has been deleted or passed over.
+func (a *auditor) readWholeLog(info source.Info) bool {
+	for partition, end := range a.ends {
+		if a.load[partition] < end {
+			return false
+		}
+	}
+	return info.Sample == ""
 }

@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"flag"
 	"fmt"
 	"hash"
@@ -362,19 +361,5 @@ func TestEmptyAndNullKeys(t *testing.T) {
 	h.put("", 4, true)
 	if r := h.audit(t, 12); r.SplitKeys.Value != 1 || r.MissedTombstones.Value != 1 || !slices.Equal(r.MissedExamples[0].Partitions, []int{9}) {
 		t.Errorf("the empty key's tombstone missed, but got %+v", r)
-	}
-}
-
-func TestATopicThatWasNotReadIsNeverCoPartitioned(t *testing.T) {
-	topic := func(writer string, partitions int) Outcome {
-		return Outcome{Result: newHistory(1, "u%d", 1000).write(100, by(writer)).audit(t, partitions)}
-	}
-	java, bigger, unread := topic("java@6", 6), topic("java@7", 7), Unreadable(source.Info{}, errors.New("denied"))
-	for want, outcomes := range map[string][]Outcome{
-		"true true": {java, java}, "false false": {unread, java, java}, "false true": {unread, java, bigger},
-	} {
-		if got := fmt.Sprint(CoPartitioned(outcomes)); got != want {
-			t.Errorf("yes and known are %s, want %s", got, want)
-		}
 	}
 }

@@ -29,7 +29,7 @@ func (b *blankKey) add(r *record.Record) {
 // allowedBy reports whether the placement could have written all of its records.
 func (b *blankKey) allowedBy(s core.Scheme) bool {
 	for partition := range b.byPartition {
-		if !allows(s, b.key, partition) {
+		if !allows(s, b.key, nil, partition) {
 			return false
 		}
 	}
@@ -44,25 +44,32 @@ func (a *auditor) narrowByBlankKeys(w *Writer) {
 	}
 }
 
-// countEmptyAsAKey makes the empty key a key like any other, if every writer hashes it.
+// countEmptyAsAKey makes the empty key a key like any other, if every writer hashes it,
+// and notes whether its records are spread.
 func (a *auditor) countEmptyAsAKey(r *Result) {
 	empty := &a.empty
 	spreadsIt := func(w Writer) bool {
 		_, err := w.Placement.Partition(empty.key, w.Placement.Count())
 		return errors.Is(err, core.ErrKeyless)
 	}
-	if empty.records == 0 || len(r.Writers) == 0 || slices.ContainsFunc(r.Writers, spreadsIt) {
+	ignoresIt := func(w Writer) bool { return spreadsIt(w) || readsHeader(w.Placement) }
+	if empty.records == 0 || len(r.Writers) == 0 || slices.ContainsFunc(r.Writers, ignoresIt) {
+		const tooManyForChance = 10
+		r.EmptySpread = len(empty.byPartition) > 1 && (empty.records >= tooManyForChance || slices.ContainsFunc(r.Writers, spreadsIt))
 		return
 	}
 	r.Keyless -= empty.records
 	r.Keys.Value++
+	strays := 0 // partitions
 	for partition, records := range empty.byPartition {
-		if w := slices.IndexFunc(r.Writers, func(w Writer) bool { return allows(w.Placement, empty.key, partition) }); w >= 0 {
+		if w := slices.IndexFunc(r.Writers, func(w Writer) bool { return allows(w.Placement, empty.key, nil, partition) }); w >= 0 {
 			r.Writers[w].Records += records
 		} else {
 			r.Unexplained += records
+			strays++
 		}
 	}
+	r.EmptySpread = strays > 1
 	if empty.state.split() {
 		r.SplitKeys.Value++
 		r.SplitExamples = append(r.SplitExamples, KeyExample{empty.key, slices.Sorted(maps.Keys(empty.byPartition))})

@@ -29,14 +29,15 @@ type Misplaced struct {
 // Met reports that some records were checked, and that all were in place.
 func (e *Expectation) Met() bool { return e.Checked > 0 && e.Broken == 0 }
 
-func (e *Expectation) check(r *record.Record) {
-	want, err := e.Placement.Partition(r.Key, e.Placement.Count())
+// check returns why the record could not be placed, if it could not.
+func (e *Expectation) check(r *record.Record) error {
+	want, err := e.Placement.PartitionRecord(r.Key, r, e.Placement.Count())
 	if errors.Is(err, core.ErrKeyless) {
-		return
+		return nil
 	}
 	e.Checked += r.Count
 	if want == r.Partition {
-		return
+		return nil
 	}
 	e.Broken += r.Count
 	if err != nil {
@@ -46,4 +47,5 @@ func (e *Expectation) check(r *record.Record) {
 	if len(e.Examples) < maxExamples && !slices.ContainsFunc(e.Examples, listed) {
 		e.Examples = append(e.Examples, Misplaced{bytes.Clone(r.Key), r.Partition, want, err})
 	}
+	return err
 }

@@ -18,20 +18,24 @@ type KeyExample struct {
 	Partitions []int
 }
 
-// A keyTracker follows each key through the partitions, null and empty ones aside.
+// A keyTracker follows each key's bytes through the partitions, null and empty ones aside.
 type keyTracker struct {
 	table           *keytable.Table[keyState]
+	spellings       *spellings
 	distinct, split int64
 	anyTombstone    bool
 	splitExamples   []KeyExample
 	missedKeys      map[keytable.Fingerprint][]byte
 }
 
-func newKeyTracker(budget int64) keyTracker {
-	return keyTracker{table: keytable.New[keyState](budget), missedKeys: map[keytable.Fingerprint][]byte{}}
+func newKeyTracker(config Config) keyTracker {
+	return keyTracker{ // the rest of the memory is for the samples and for reading
+		table: keytable.New[keyState](config.Memory / 4 * 3), spellings: newSpellings(config.Schemas, config.Memory/12),
+		missedKeys: map[keytable.Fingerprint][]byte{},
+	}
 }
 
-func (t *keyTracker) addAll(records []record.Record, fingerprints []keytable.Fingerprint) {
+func (t *keyTracker) addAll(records []record.Record, fingerprints []keytable.Fingerprint) error {
 	for i := range records {
 		if i%keytable.PrefetchSize == 0 {
 			t.table.Prefetch(fingerprints[i:min(i+keytable.PrefetchSize, len(fingerprints))])
@@ -39,17 +43,29 @@ func (t *keyTracker) addAll(records []record.Record, fingerprints []keytable.Fin
 		if records[i].Tombstone {
 			t.anyTombstone = true
 		}
-		if len(records[i].Key) > 0 {
-			t.add(&records[i], fingerprints[i])
+		if len(records[i].Key) == 0 {
+			continue
+		}
+		if err := t.add(&records[i], fingerprints[i]); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-func (t *keyTracker) add(r *record.Record, f keytable.Fingerprint) {
+func (t *keyTracker) add(r *record.Record, f keytable.Fingerprint) error {
 	state, first := t.table.Add(f, r.Key, r.Count)
 	if state == nil {
-		return
+		return nil
 	}
+	if first {
+		form, err := t.spellings.add(r, f)
+		if err != nil {
+			return err
+		}
+		state.setForm(form)
+	}
+	t.spellings.uses[state.form()].add(r, t.table.Weight())
 	before := *state
 	state.add(r)
 
@@ -70,6 +86,7 @@ func (t *keyTracker) add(r *record.Record, f keytable.Fingerprint) {
 	} else if before.missed() && !state.missed() {
 		delete(t.missedKeys, f)
 	}
+	return nil
 }
 
 func (t *keyTracker) extendSplitExample(r *record.Record) {

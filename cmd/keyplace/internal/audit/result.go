@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
+	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/internal/load"
 )
@@ -18,8 +19,19 @@ type Result struct {
 	Keyless             int64 // NullKeys, and EmptyKeys too unless every writer hashes the empty key
 	Writers             []Writer
 	Unexplained         int64 // keyed records that no writer explains
+	EmptySpread         bool  // the empty key's records are spread over partitions, not hashed
 
+	// Candidates explain every record of an inconclusive audit, though they may by chance.
+	Candidates []core.Scheme
+	// SharedPart is a part, such as "before(/)", that decides the partition though no
+	// writer's scheme shows it.
+	SharedPart string
+
+	// These go by identity: all of a key's byte forms count as one key.
 	Keys, SplitKeys, MissedTombstones Count
+	RespelledKeys                     Count // those in more than one form
+	KeyForms                          []KeyForm
+	Doubts                            []Doubt
 	SplitExamples                     []KeyExample
 	MissedExamples                    []KeyExample // with the partitions where the value survives
 	AnyTombstone                      bool         // a dump without values shows none
@@ -30,6 +42,8 @@ type Result struct {
 	SkewCause *SkewCause // nil if the load is even, or no one key is to blame
 	HotKeys   []keytable.HotKey
 	Expect    *Expectation
+
+	joinKeys joinKeys
 }
 
 // A Count of keys has a 95% margin of error, which is 0 if it is exact.
@@ -54,17 +68,48 @@ func (a *auditor) result(info source.Info) Result {
 	}
 	r.SkewCause = a.skewCause(&r)
 
+	search := a.findWriters(&r)
+	for i := range r.Writers {
+		r.Writers[i].Alternatives = unlike(r.Writers[i].schemes())[1:]
+	}
+	a.countEmptyAsAKey(&r)
+	r.Verdict = verdict(&r, keys, search.observations)
+	if r.Verdict != Inconclusive || r.isDumpOfOnePartition() {
+		r.Candidates = nil
+	}
+	a.keys.spellings.addFindings(&r, table, a.readWholeLog(info))
+	if r.Verdict == Consistent {
+		r.joinKeys.routed = routingKeys(r.Writers[0].Placement, search.observations)
+	}
+	return r
+}
+
+// findWriters sets the result's writers, or what there is to say in their place.
+func (a *auditor) findWriters(r *Result) *search {
+	if records := a.byHeaders.records(); records > 0 && a.keys.distinct == 0 {
+		search := a.newSearch(a.byHeaders.all())
+		search.addWriters()
+		search.dropLookalikes()
+		if len(search.accepted) > 0 {
+			r.Keyless -= records
+			r.Writers, r.Unexplained = search.writers(records)
+			return search
+		}
+	}
 	search := a.newSearch(a.sampler.all())
 	search.addWriters()
 	search.dropLookalikes()
+	hashed := len(search.accepted) > 0
 	search.acceptOnePartition()
 	r.Writers, r.Unexplained = search.writers(r.Keyed())
 	if len(r.Writers) == 1 {
 		a.narrowByBlankKeys(&r.Writers[0])
 	}
-	a.countEmptyAsAKey(&r)
-	r.Verdict = verdict(&r, keys, search.observations)
-	return r
+	if !hashed {
+		r.SharedPart = search.sharedPart()
+		r.Candidates = search.candidates(r.SharedPart)
+	}
+	return search
 }
 
 func (a *auditor) hotKeys() []keytable.HotKey {
@@ -106,7 +151,17 @@ func (r Result) Keyed() int64 { return r.Records - r.Keyless }
 
 // Failed reports a finding that a check should fail on.
 func (r Result) Failed() bool {
-	return r.Verdict == Mixed || r.Verdict == KeysIgnored || r.SplitKeys.Value > 0 || r.Expect != nil && !r.Expect.Met()
+	return r.Verdict == Mixed || r.Verdict == KeysIgnored || r.SplitKeys.Value > 0 || r.RespelledKeys.Value > 0 ||
+		r.Expect != nil && !r.Expect.Met()
+}
+
+// NotableKeys returns the hot keys that bear on the load: each has a tenth of the
+// records, or a hundredth and several times what the average key has.
+func (r Result) NotableKeys() []keytable.HotKey {
+	average := r.Records / max(r.Keys.Value, 1)
+	return slices.DeleteFunc(slices.Clone(r.HotKeys), func(k keytable.HotKey) bool {
+		return k.Records < 2 || k.Records < r.Records/10 && (k.Records < r.Records/100 || k.Records < 5*average)
+	})
 }
 
 // Sampled reports that records or keys went unseen, so that finding nothing proves nothing.

@@ -24,6 +24,7 @@ const (
 // many records repeat it.
 type observation struct {
 	key         []byte
+	headers     record.Headers // of its first record
 	partition   int
 	rank        uint64 // uniformly random, but the same on every run
 	records     int64
@@ -31,14 +32,21 @@ type observation struct {
 	weight      float64 // how many observations it stands for
 }
 
-func (o *observation) digest(s core.Scheme) (core.Digest, error) { return s.Digest(o.key, nil) }
+// Header makes an observation a [core.Headers].
+func (o *observation) Header(name string) []byte {
+	return (&record.Record{Headers: o.headers}).Header(name)
+}
+
+func (o *observation) digest(s core.Scheme) (core.Digest, error) { return s.Digest(o.key, o) }
+
+func (o *observation) size() int { return len(o.key) + len(o.headers) }
 
 // estimatedRecords returns how many of the source's records it stands for.
 func (o *observation) estimatedRecords() float64 { return o.weight * float64(o.records) }
 
 // allows reports whether the placement could put a record with this key there.
-func allows(s core.Scheme, key []byte, partition int) bool {
-	want, err := s.Partition(key, s.Count())
+func allows(s core.Scheme, key []byte, headers core.Headers, partition int) bool {
+	want, err := s.PartitionRecord(key, headers, s.Count())
 	return want == partition || errors.Is(err, core.ErrKeyless)
 }
 
@@ -76,7 +84,10 @@ func (sr *sampler) add(r *record.Record, f keytable.Fingerprint) {
 		o.first, o.last = min(o.first, r.Timestamp), max(o.last, r.Timestamp)
 		return
 	}
-	s.put(&observation{key: bytes.Clone(r.Key), partition: r.Partition, rank: rank, records: r.Count, first: r.Timestamp, last: r.Timestamp})
+	s.put(&observation{
+		key: bytes.Clone(r.Key), headers: bytes.Clone(r.Headers), partition: r.Partition,
+		rank: rank, records: r.Count, first: r.Timestamp, last: r.Timestamp,
+	})
 	if s == sr.unexplained && s.full() {
 		sr.splitOffExplained()
 	}
@@ -88,7 +99,7 @@ func (sr *sampler) add(r *record.Record, f keytable.Fingerprint) {
 
 func (sr *sampler) sampleFor(r *record.Record) *sample {
 	for _, s := range sr.explained {
-		if allows(s.placement, r.Key, r.Partition) {
+		if allows(s.placement, r.Key, r, r.Partition) {
 			return s
 		}
 	}
@@ -107,7 +118,7 @@ func (sr *sampler) splitOffExplained() {
 	for _, p := range search.accepted[len(sr.explained):] {
 		s := &sample{placement: p.Scheme, observations: map[uint64]*observation{}, maxRank: rest.maxRank}
 		weight := rest.weight()
-		for _, o := range rest.remove(func(o *observation) bool { return allows(s.placement, o.key, o.partition) }) {
+		for _, o := range rest.remove(func(o *observation) bool { return allows(s.placement, o.key, o, o.partition) }) {
 			s.put(o)
 		}
 		s.records = int64(math.Round(weight * float64(s.keptRecords())))
@@ -128,6 +139,15 @@ func (sr *sampler) all() (all []*observation) {
 	return byRank(all)
 }
 
+// records returns how many it has been given.
+func (sr *sampler) records() int64 {
+	records := sr.unexplained.records
+	for _, s := range sr.explained {
+		records += s.records
+	}
+	return records
+}
+
 // byRank gives an order that is repeatable, and in which any prefix is a fair sample.
 func byRank(observations []*observation) []*observation {
 	slices.SortFunc(observations, func(a, b *observation) int { return cmp.Compare(a.rank, b.rank) })
@@ -140,14 +160,14 @@ func (s *sample) full() bool {
 
 func (s *sample) put(o *observation) {
 	s.observations[o.rank] = o
-	s.keyBytes += len(o.key)
+	s.keyBytes += o.size()
 }
 
 func (s *sample) remove(matches func(*observation) bool) (removed []*observation) {
 	for rank, o := range s.observations {
 		if matches(o) {
 			delete(s.observations, rank)
-			s.keyBytes -= len(o.key)
+			s.keyBytes -= o.size()
 			removed = append(removed, o)
 		}
 	}

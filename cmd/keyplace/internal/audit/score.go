@@ -52,6 +52,7 @@ type score struct {
 }
 
 func (s *search) score(p *placement, others []*placement, unexplained []int) (result score) {
+	unexplained = s.independent(p, unexplained)
 	// Chance follows the real load, so that skew is not taken for agreement.
 	share := make([]float64, max(s.maxCount, p.Count()))
 	for _, i := range unexplained {
@@ -76,12 +77,28 @@ func (s *search) score(p *placement, others []*placement, unexplained []int) (re
 		}
 		result.chanceHits += share[predicted] / shareLeft(share, others, i)
 		result.add(predicted == partition)
-		if !p.negativeHash[i] {
+		if p.hashes[i] >= 0 {
 			result.positive.add(predicted == partition)
 		}
 	}
 	result.shiftedHits = slices.Max(missesByDistance)
 	return result
+}
+
+// independent leaves out the observations that would repeat a test. Where only a
+// part of the key is hashed, one lucky guess is right for every key with that part.
+func (s *search) independent(p *placement, indexes []int) (kept []int) {
+	if !picksFromKey(p.Scheme) {
+		return indexes
+	}
+	seen := make(map[[2]int32]bool, len(indexes))
+	for _, i := range indexes {
+		test := [2]int32{p.hashes[i], int32(s.observations[i].partition)}
+		if p.predicted[i] >= 0 && !seen[test] {
+			kept, seen[test] = append(kept, i), true
+		}
+	}
+	return kept
 }
 
 // shareLeft returns the share of the partitions where none of the placements puts observation i.

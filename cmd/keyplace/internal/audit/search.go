@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -12,39 +13,48 @@ const (
 	maxWriters      = 8
 	falseWriterOdds = 1e-4 // at most, over all candidates, each time that one is accepted
 
-	// Every candidate is tried on this many observations, and the best few on all.
-	screeningSize = 1024
-	shortlistSize = 16
+	// Every candidate is tried on a few observations, and the best few on all. If
+	// that finds no writer, those that hash the whole key are tried on more.
+	firstScreening, secondScreening = 128, 1024
+	shortlistSize                   = 16
 )
 
 // A search looks for the fewest placements that explain the observations.
 type search struct {
 	observations []*observation
-	candidates   []core.Scheme
+	families     []family
+	partitions   int // the topic's, or 0 for a dump
 	maxCount     int
 	accepted     []*placement
+	noteError    func(error)
 }
 
 // A placement is a scheme with a count, and what it makes of each observation.
 type placement struct {
 	core.Scheme
-	predicted    []int // the partition, or -1 for a key that it cannot read
-	negativeHash []bool
+	predicted []int // the partition, or -1 for a key that it cannot read
+	hashes    []int32
 }
 
 func (a *auditor) newSearch(observations []*observation) *search {
-	maxCount := cmp.Or(a.source.Partitions, 2*len(a.load)) // a dump may lack the last partitions
-	return &search{observations: observations, candidates: candidates(a.try, observations), maxCount: maxCount}
+	return &search{
+		observations: observations, families: families(a.try, a.schemas, observations), noteError: a.noteError,
+		partitions: a.source.Partitions,
+		maxCount:   cmp.Or(a.source.Partitions, 2*len(a.load)), // a dump may lack the last partitions
+	}
 }
 
 func (s *search) predict(scheme core.Scheme) *placement {
-	p := &placement{scheme, make([]int, len(s.observations)), make([]bool, len(s.observations))}
+	p := &placement{scheme, make([]int, len(s.observations)), make([]int32, len(s.observations))}
 	for i, o := range s.observations {
-		p.predicted[i] = -1
-		if digest, err := o.digest(scheme); err == nil {
-			p.predicted[i], _ = scheme.Reduce(digest, scheme.Count())
-			p.negativeHash[i] = digest.Hash() < 0
+		digest, err := o.digest(scheme)
+		if err != nil {
+			s.noteError(err)
+			p.predicted[i] = -1
+			continue
 		}
+		p.predicted[i], _ = scheme.Reduce(digest, scheme.Count())
+		p.hashes[i] = digest.Hash()
 	}
 	return p
 }
@@ -69,9 +79,9 @@ func anyPredicts(placements []*placement, i, partition int) bool {
 	return slices.ContainsFunc(placements, func(p *placement) bool { return p.predicted[i] == partition })
 }
 
-// first returns up to n of the observations at these indexes.
-func (s *search) first(n int, indexes []int) (observations []*observation) {
-	for _, i := range indexes[:min(len(indexes), n)] {
+// at returns the observations at these indexes.
+func (s *search) at(indexes []int) (observations []*observation) {
+	for _, i := range indexes {
 		observations = append(observations, s.observations[i])
 	}
 	return observations
@@ -80,7 +90,11 @@ func (s *search) first(n int, indexes []int) (observations []*observation) {
 // threshold is the evidence that makes a placement a writer. It grows with the
 // number of placements that are tried.
 func (s *search) threshold() float64 {
-	return math.Log(float64(len(s.candidates)*s.maxCount) / falseWriterOdds)
+	schemes := 0
+	for _, f := range s.families {
+		schemes += len(f.distinct)
+	}
+	return math.Log(float64(schemes*s.maxCount) / falseWriterOdds)
 }
 
 // addWriters accepts the best placement for what is unexplained, for as long as
@@ -95,9 +109,76 @@ func (s *search) addWriters() {
 	}
 }
 
-func (s *search) best(unexplained []int) (best *placement) {
+func (s *search) best(unexplained []int) *placement {
+	observations := s.at(unexplained)
+	// Mostly one placement explains all that is left, and then the rest need no score.
+	for fit := range s.fitting(observations) {
+		if best := s.bestOf([]screened{{Scheme: fit}}, unexplained); best != nil {
+			return best
+		}
+		break
+	}
+	best := s.bestOf(s.shortlist(s.families, observations, firstScreening), unexplained)
+	if best != nil || len(observations) <= firstScreening {
+		return best
+	}
+	wholeKey := slices.DeleteFunc(slices.Clone(s.families), func(f family) bool { return f.picks && !f.asked })
+	return s.bestOf(s.shortlist(wholeKey, observations, secondScreening), unexplained)
+}
+
+// fitting yields the placements that explain every one of the observations, in
+// the order in which reports prefer them.
+func (s *search) fitting(observations []*observation) iter.Seq[core.Scheme] {
+	return func(yield func(core.Scheme) bool) {
+		if len(observations) == 0 {
+			return
+		}
+		possible := s.possibleCounts(observations)
+		var counts []int
+		for _, f := range s.families {
+			for _, scheme := range f.schemes {
+				counts = fittingCounts(scheme, observations, append(counts[:0], possible...))
+				for _, n := range counts {
+					if !yield(scheme.At(n)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// possibleCounts returns the topic's own first.
+func (s *search) possibleCounts(observations []*observation) (counts []int) {
+	last := slices.MaxFunc(observations, func(a, b *observation) int { return a.partition - b.partition }).partition
+	for n := last + 1; n <= s.maxCount; n++ {
+		counts = append(counts, n)
+	}
+	if s.partitions > 0 {
+		slices.Reverse(counts)
+	}
+	return counts
+}
+
+// fittingCounts deletes the counts at which the scheme misplaces an observation.
+func fittingCounts(scheme core.Scheme, observations []*observation, counts []int) []int {
+	for _, o := range observations {
+		digest, err := o.digest(scheme)
+		counts = slices.DeleteFunc(counts, func(n int) bool {
+			partition, _ := scheme.Reduce(digest, n)
+			return partition != o.partition
+		})
+		if err != nil || len(counts) == 0 {
+			return nil
+		}
+	}
+	return counts
+}
+
+// bestOf returns nil if no placement on the list passes the threshold.
+func (s *search) bestOf(shortlist []screened, unexplained []int) (best *placement) {
 	bestEvidence, bestScreening := s.threshold(), 0.0
-	for _, c := range s.shortlist(unexplained) {
+	for _, c := range shortlist {
 		if c.evidence < 0.7*bestScreening { // it and the rest are too far behind to win
 			break
 		}
@@ -114,14 +195,16 @@ type screened struct {
 	evidence float64
 }
 
-// shortlist returns the placements that do best on a few of the observations, best first.
-func (s *search) shortlist(unexplained []int) (list []screened) {
-	few := s.first(screeningSize, unexplained)
-	for _, c := range s.candidates {
-		hits, tries := s.hitsByCount(c, few)
-		for n := 1; n <= s.maxCount; n++ {
-			if e := evidence(hits[n], tries[n], 1/float64(n)); e > oneInAThousand {
-				list = append(list, screened{c.At(n), e})
+// shortlist returns the placements that do best on so many of the observations, best first.
+func (s *search) shortlist(families []family, observations []*observation, size int) (list []screened) {
+	for _, f := range families {
+		few := f.tests(observations[:min(len(observations), secondScreening)], size)
+		for _, scheme := range f.distinct {
+			hits, tries := s.hitsByCount(scheme, few)
+			for n := 1; n <= s.maxCount; n++ {
+				if e := evidence(hits[n], tries[n], 1/float64(n)); e > oneInAThousand {
+					list = append(list, screened{scheme.At(n), e})
+				}
 			}
 		}
 	}
@@ -172,7 +255,7 @@ func (s *search) acceptOnePartition() {
 	switch {
 	case len(unexplained) == 0 || slices.ContainsFunc(unexplained, func(i int) bool { return s.observations[i].partition != 0 }):
 	case s.maxCount == 1:
-		s.accept(s.candidates[0].At(1))
+		s.accept(s.families[0].schemes[0].At(1))
 	case len(s.accepted) > 0 && evidence(len(unexplained), len(unexplained), 0.5) > s.threshold():
 		s.accept(s.accepted[0].At(1))
 	}

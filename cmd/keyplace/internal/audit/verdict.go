@@ -21,7 +21,6 @@ const (
 )
 
 func verdict(r *Result, keys keyTotals, observations []*observation) Verdict {
-	dumpOfOnePartition := r.Source.Partitions == 0 && slices.Contains(r.Load, r.Records)
 	eachKeyIsEverywhere := int64(len(observations)) >= max(3*keys.distinct, enoughKeys)
 	tooFewKeys := keys.repeated < enoughRepeatedKeys || keys.distinct < enoughKeys && keys.split < keys.repeated
 	// When a topic grows, its keys split, but each keeps to two partitions.
@@ -31,10 +30,12 @@ func verdict(r *Result, keys keyTotals, observations []*observation) Verdict {
 		return Consistent
 	case len(r.Writers) > 0:
 		return Mixed
-	case dumpOfOnePartition:
+	case r.isDumpOfOnePartition(), r.SharedPart != "" && len(r.Candidates) > 0:
 		return Inconclusive
 	case eachKeyIsEverywhere, keys.distinct >= enoughKeys && nearlyAllInOnePartition(observations):
 		return KeysIgnored
+	case r.SharedPart != "" && keys.split == 0:
+		return Unknown
 	case tooFewKeys:
 		return Inconclusive
 	case keys.split >= keys.repeated/4 && !likeATopicThatGrew:
@@ -42,6 +43,10 @@ func verdict(r *Result, keys keyTotals, observations []*observation) Verdict {
 	default:
 		return Unknown
 	}
+}
+
+func (r *Result) isDumpOfOnePartition() bool {
+	return r.Source.Partitions == 0 && slices.Contains(r.Load, r.Records)
 }
 
 func nearlyAllInOnePartition(observations []*observation) bool {
@@ -53,26 +58,4 @@ func nearlyAllInOnePartition(observations []*observation) bool {
 		most = max(most, byPartition[o.partition])
 	}
 	return most >= 0.99*total
-}
-
-// CoPartitioned reports whether equal keys are in equal partitions of topics of
-// equal size. If the data cannot tell, known is false.
-func CoPartitioned(outcomes []Outcome) (yes, known bool) {
-	read := slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return o.Err != nil })
-	known = len(read) == len(outcomes)
-	topicsByPlacement := map[string]int{}
-	for _, r := range read {
-		switch {
-		case r.Source.Partitions != read[0].Source.Partitions, r.Verdict == Mixed, r.Verdict == KeysIgnored:
-			return false, true
-		case r.Verdict != Consistent:
-			known = false
-		default:
-			for _, s := range r.Writers[0].schemes() {
-				topicsByPlacement[s.String()]++
-				yes = yes || topicsByPlacement[s.String()] == len(outcomes)
-			}
-		}
-	}
-	return yes, known
 }

@@ -13,6 +13,10 @@ type Writer struct {
 	Placement core.Scheme
 	SameAs    []core.Scheme // what this data cannot tell from it
 
+	// Alternatives are those of SameAs that could place a later key elsewhere: one
+	// of each kind, and none that is only another name for the placement.
+	Alternatives []core.Scheme
+
 	// Records is exact for a lone writer. With several, those that two would
 	// place alike are shared out by when each was active and how busy.
 	Records int64
@@ -60,15 +64,9 @@ func (s *search) writers(records int64) (writers []Writer, unexplained int64) {
 
 // sameAs returns the other placements that explain all of p's own observations.
 func (s *search) sameAs(p *placement, own []int) (same []core.Scheme) {
-	few := s.first(32, own)
-	for _, c := range s.candidates {
-		hits, _ := s.hitsByCount(c, few)
-		for n := 1; n <= s.maxCount; n++ {
-			other := c.At(n)
-			disagrees := func(i int) bool { return !allows(other, s.observations[i].key, s.observations[i].partition) }
-			if hits[n] == len(few) && other.String() != p.String() && !slices.ContainsFunc(own, disagrees) {
-				same = append(same, other)
-			}
+	for other := range s.fitting(s.at(own)) {
+		if other.String() != p.String() && (other.Count() > 1 || !picksFromKey(other)) {
+			same = append(same, other)
 		}
 	}
 	return same

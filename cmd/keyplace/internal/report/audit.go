@@ -5,6 +5,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/record"
@@ -24,7 +27,10 @@ type Audits struct {
 	JSON    bool
 	Compare bool // there are several topics, and Compared will be called
 
-	TryFlag, MemoryFlag string
+	MemoryFlag string
+	// Next and NextAfterJoin, if set, give the step to take, or "".
+	Next          func(audit.Result) string
+	NextAfterJoin func(audit.Join) string
 
 	started bool
 	held    []outcomeJSON
@@ -53,34 +59,40 @@ func (a *Audits) Write(o audit.Outcome) error {
 }
 
 // Compared ends the output with whether the topics are co-partitioned.
-func (a *Audits) Compared(coPartitioned, known bool) error {
+func (a *Audits) Compared(j audit.Join) error {
 	if a.JSON {
-		var answer *bool
-		if known {
-			answer = &coPartitioned
+		compared := comparedJSON{Reason: j.Reason}
+		if j.Yes() || j.No() {
+			compared.CoPartitioned = new(j.Yes())
 		}
-		return writeLines(a.Out, each(a.held, func(o outcomeJSON) comparedJSON { return comparedJSON{o, answer} }))
+		return writeLines(a.Out, each(a.held, func(o outcomeJSON) comparedJSON {
+			compared.outcomeJSON = o
+			return compared
+		}))
 	}
 	var p page
-	switch {
-	case !known:
-		p.line("\nCo-partitioned: cannot tell, without a known placement for each topic.")
-	case coPartitioned:
-		p.line("\nCo-partitioned: yes, the topics have the same partition count and placement.")
-	default:
-		p.line("\nCo-partitioned: NO, the topics do not all have one partition count and one placement, so joins will miss.")
+	p.line("\nCo-partitioned: %s.", CoPartitioned(j))
+	if a.NextAfterJoin != nil && a.NextAfterJoin(j) != "" {
+		p.line("Next: %s", a.NextAfterJoin(j))
 	}
 	return p.flush(a.Out)
 }
 
 func (a *Audits) findings(p *page, r audit.Result) {
-	partitions := atLeast(int64(len(r.Load)), r.Source.Topic) // a dump does not give the count
-	p.line("%s: %s records, %s keys, %s partitions", r.Source.Name, r.Records, estimate(r.Keys.Value, r.Keys.Margin), partitions)
+	keys := plural(r.Keys.Value, "key")
+	if r.Keys.Margin > 0 {
+		keys = estimate(r.Keys.Value, r.Keys.Margin) + " keys"
+	}
+	partitions := plural(int64(len(r.Load)), "partition")
+	if !r.Source.Topic { // a dump does not give the count
+		partitions = "at least " + partitions
+	}
+	p.line("%s: %s, %s, %s", r.Source.Name, plural(r.Records, "record"), keys, partitions)
 	if r.NullKeys > 0 {
-		p.line("%s of the records are keyless, with a null key.", r.NullKeys)
+		p.line("Keyless, with a null key: %s.", plural(r.NullKeys, "record"))
 	}
 	if r.EmptyKeys > 0 {
-		p.line("%s of the records have an empty key, which some clients hash and others spread.", r.EmptyKeys)
+		p.line("Empty keys, which some clients hash and others spread: %s.", plural(r.EmptyKeys, "record"))
 	}
 	if r.Source.Sample != "" {
 		p.line("This is a sample: %s.", r.Source.Sample)
@@ -91,12 +103,13 @@ func (a *Audits) findings(p *page, r audit.Result) {
 	if r.Source.Held != nil {
 		p.line("An open transaction holds back partitions %s: their later records were not read.", r.Source.Held)
 	}
-	meaning := verdictMeanings[r.Verdict]
-	if r.Verdict == audit.Unknown {
-		meaning += "; name one with " + a.TryFlag
+	if r.RespelledKeys.Value > 0 {
+		p.line("\nVerdict: keys are written in several byte forms, and Kafka takes each form for another key (by bytes alone: %s)", r.Verdict)
+	} else {
+		p.line("\nVerdict: %s (%s)", r.Verdict, verdictMeanings[r.Verdict])
 	}
-	p.line("\nVerdict: %s (%s)", r.Verdict, meaning)
 	p.writers(r)
+	p.spellings(r)
 	p.damage(r)
 	if r.Expect != nil {
 		p.expectation(r.Expect)
@@ -104,6 +117,14 @@ func (a *Audits) findings(p *page, r audit.Result) {
 	if r.Records > 0 {
 		p.load(r)
 	}
+	if a.Next != nil && a.Next(r) != "" {
+		p.line("\nNext: %s", a.Next(r))
+	}
+}
+
+// plural writes a count with its noun.
+func plural(n int64, noun string) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }
 
 func (p *page) load(r audit.Result) {
@@ -118,12 +139,10 @@ func (p *page) load(r audit.Result) {
 		p.line("  The cause is %s, with %s of the %s records in partition %s.", key, cause.Records, r.Load[cause.Partition], cause.Partition)
 	}
 	p.bars(r.Load)
-	if len(r.HotKeys) > 0 && r.HotKeys[0].Records > 1 {
+	if notable := r.NotableKeys(); len(notable) > 0 {
 		p.line("\nHot keys")
-		for _, hot := range r.HotKeys[:min(len(r.HotKeys), 5)] {
-			if hot.Records > 1 {
-				p.line("  %s\t%s\t%s", hot.Key, atLeast(hot.Records, r.KeysExact), percent(hot.Records, r.Records))
-			}
+		for _, hot := range notable[:min(len(notable), 5)] {
+			p.line("  %s\t%s\t%s", hot.Key, atLeast(hot.Records, r.KeysExact), percent(hot.Records, r.Records))
 		}
 	}
 }
@@ -146,20 +165,54 @@ func (p *page) writers(r audit.Result) {
 			}
 			active = fmt.Sprintf("%s, seen %s to %s", state, moment(w.From), moment(w.Until))
 		}
-		p.line("  %s\t%s records\t%s\t%s", w.Placement, w.Records, percent(w.Records, keyed), active)
+		p.line("  %s\t%s\t%s\t%s", w.Placement, plural(w.Records, "record"), percent(w.Records, keyed), active)
 	}
 	if len(r.Writers) > 0 && r.Unexplained > 0 {
-		p.line("  no known scheme\t%s records\t%s\t", r.Unexplained, percent(r.Unexplained, keyed))
+		p.line("  no known scheme\t%s\t%s\t", plural(r.Unexplained, "record"), percent(r.Unexplained, keyed))
 	}
 	for _, w := range r.Writers {
-		if names := each(w.SameAs, core.Scheme.String); len(names) > 6 {
-			p.line("  This data cannot tell %s from %s and %s more.", w.Placement, strings.Join(names[:6], ", "), len(names)-6)
-		} else if len(names) > 0 {
-			p.line("  This data cannot tell %s from %s.", w.Placement, strings.Join(names, ", "))
+		if len(w.Alternatives) > 0 {
+			p.line("  As likely as %s, though they would place some later keys elsewhere: %s.", w.Placement, firstFew(w.Alternatives))
 		}
+	}
+	if r.SharedPart != "" {
+		p.line("  Keys that have the same %s part are in the same partition.", r.SharedPart)
+	}
+	if len(r.Candidates) > 0 {
+		p.line("  Every key fits, though it may be by chance: %s.", firstFew(r.Candidates))
 	}
 	if unused := r.Unused(); unused > 0 {
 		p.line("  The topic has %s partitions, but its current writers use only %s.", r.Source.Partitions, r.Source.Partitions-unused)
+	}
+}
+
+func firstFew(schemes []core.Scheme) string {
+	const few = 4
+	names := each(schemes, core.Scheme.String)
+	if len(names) > few+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (p *page) spellings(r audit.Result) {
+	if r.RespelledKeys.Value > 0 {
+		p.line("\nKeys in more than one byte form: %s", estimate(r.RespelledKeys.Value, r.RespelledKeys.Margin))
+	}
+	for _, form := range r.KeyForms {
+		written := ""
+		if form.From != record.Unknown {
+			written = fmt.Sprintf("written %s to %s", moment(form.From), moment(form.Until))
+		}
+		if form.Respelled {
+			p.line("  %s\t%s\t%s", form.Name, plural(form.Records, "record"), written)
+		}
+	}
+	if len(r.Doubts) > 0 {
+		p.line("\nNot sure: keys under different schemas hold the same. They may be one key, which the counts below would miss, or types that are equal by chance.")
+	}
+	for _, doubt := range r.Doubts[:min(len(r.Doubts), 5)] {
+		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], plural(doubt.Keys, "key"))
 	}
 }
 
@@ -193,11 +246,11 @@ func (p *page) expectation(e *audit.Expectation) {
 	case e.Checked == 0:
 		p.line("\nExpected %s: FAILED, there are no keyed records to check", e.Placement)
 	case e.Broken == 0:
-		p.line("\nExpected %s: all %s keyed records that were read agree", e.Placement, e.Checked)
+		p.line("\nExpected %s: every keyed record that was read agrees (%s)", e.Placement, e.Checked)
 	case e.Undecodable > 0:
-		p.line("\nExpected %s: FAILED by %s of %s records, of which %s do not decode", e.Placement, e.Broken, e.Checked, e.Undecodable)
+		p.line("\nExpected %s: FAILED by %s of %s, of which %s do not decode", e.Placement, e.Broken, plural(e.Checked, "record"), e.Undecodable)
 	default:
-		p.line("\nExpected %s: FAILED by %s of %s records", e.Placement, e.Broken, e.Checked)
+		p.line("\nExpected %s: FAILED by %s of %s", e.Placement, e.Broken, plural(e.Checked, "record"))
 	}
 	for _, m := range e.Examples {
 		if m.Err != nil {

@@ -18,7 +18,8 @@ type outcomeJSON struct {
 // comparedJSON is one of several topics.
 type comparedJSON struct {
 	outcomeJSON
-	CoPartitioned *bool `json:"co_partitioned"`
+	Reason        audit.JoinReason `json:"co_partitioned_reason"`
+	CoPartitioned *bool            `json:"co_partitioned"`
 }
 
 type findingsJSON struct {
@@ -31,9 +32,11 @@ type findingsJSON struct {
 	NullKeys  int64 `json:"null_keys"`
 	EmptyKeys int64 `json:"empty_keys"`
 
-	Placements       []writerJSON `json:"placements"`
-	Unexplained      int64        `json:"unexplained"`
-	UnusedPartitions int          `json:"unused_partitions"`
+	Placements       []writerJSON  `json:"placements"`
+	Unexplained      int64         `json:"unexplained"`
+	UnusedPartitions int           `json:"unused_partitions"`
+	Candidates       []core.Scheme `json:"candidates,omitzero"`
+	SharedPart       string        `json:"shared_part,omitempty"`
 
 	Keys             int64            `json:"keys"`
 	KeysExact        bool             `json:"keys_exact"`
@@ -41,6 +44,9 @@ type findingsJSON struct {
 	SplitExamples    []keyExampleJSON `json:"split_examples"`
 	MissedTombstones int64            `json:"missed_tombstones"`
 	MissedExamples   []keyExampleJSON `json:"missed_examples"`
+	RespelledKeys    int64            `json:"respelled_keys"`
+	KeyForms         []keyFormJSON    `json:"key_forms"`
+	Doubts           []doubtJSON      `json:"doubts,omitempty"`
 	Margins          *marginsJSON     `json:"margins,omitempty"`
 
 	Load      []int64        `json:"load"`
@@ -57,6 +63,20 @@ type writerJSON struct {
 	FirstSeen string        `json:"first_seen,omitempty"`
 	LastSeen  string        `json:"last_seen,omitempty"`
 	Current   *bool         `json:"current,omitempty"`
+
+	Alternatives []core.Scheme `json:"alternatives"`
+}
+
+type keyFormJSON struct {
+	Form      string `json:"form"`
+	Records   int64  `json:"records"`
+	FirstSeen string `json:"first_seen,omitempty"`
+	LastSeen  string `json:"last_seen,omitempty"`
+}
+
+type doubtJSON struct {
+	Forms [2]string `json:"forms"`
+	Keys  int64     `json:"keys"`
 }
 
 type keyExampleJSON struct {
@@ -68,6 +88,7 @@ type marginsJSON struct {
 	Keys             int64 `json:"keys"`
 	SplitKeys        int64 `json:"split_keys"`
 	MissedTombstones int64 `json:"missed_tombstones"`
+	RespelledKeys    int64 `json:"respelled_keys"`
 }
 
 type hotKeyJSON struct {
@@ -110,11 +131,16 @@ func newFindingsJSON(r audit.Result) *findingsJSON {
 		Keys: r.Keys.Value, KeysExact: r.KeysExact,
 		SplitKeys: r.SplitKeys.Value, SplitExamples: each(r.SplitExamples, example),
 		MissedTombstones: r.MissedTombstones.Value, MissedExamples: each(r.MissedExamples, example),
-		Load: r.Load, Skew: r.Skew,
+		RespelledKeys: r.RespelledKeys.Value, KeyForms: each(r.KeyForms, newKeyFormJSON), SharedPart: r.SharedPart,
+		Doubts: each(r.Doubts, func(d audit.Doubt) doubtJSON { return doubtJSON(d) }),
+		Load:   r.Load, Skew: r.Skew,
 		HotKeys: each(r.HotKeys, func(hot keytable.HotKey) hotKeyJSON { return hotKeyJSON{newKeyJSON(hot.Key), hot.Records} }),
 	}
+	if r.Verdict == audit.Inconclusive {
+		f.Candidates = append([]core.Scheme{}, r.Candidates...)
+	}
 	if !r.KeysExact {
-		f.Margins = &marginsJSON{r.Keys.Margin, r.SplitKeys.Margin, r.MissedTombstones.Margin}
+		f.Margins = &marginsJSON{r.Keys.Margin, r.SplitKeys.Margin, r.MissedTombstones.Margin, r.RespelledKeys.Margin}
 	}
 	if cause := r.SkewCause; cause != nil {
 		f.SkewCause = &skewCauseJSON{hotKeyJSON{newKeyJSON(cause.Key), cause.Records}, cause.Partition}
@@ -127,8 +153,17 @@ func newFindingsJSON(r audit.Result) *findingsJSON {
 	return f
 }
 
+func newKeyFormJSON(form audit.KeyForm) keyFormJSON {
+	object := keyFormJSON{Form: form.Name, Records: form.Records}
+	if form.From != record.Unknown {
+		object.FirstSeen, object.LastSeen = moment(form.From), moment(form.Until)
+	}
+	return object
+}
+
 func newWriterJSON(w audit.Writer) writerJSON {
 	object := writerJSON{Placement: w.Placement, Records: w.Records, SameAs: append([]core.Scheme{}, w.SameAs...)}
+	object.Alternatives = append([]core.Scheme{}, w.Alternatives...)
 	if w.Until != record.Unknown {
 		object.FirstSeen, object.LastSeen, object.Current = moment(w.From), moment(w.Until), new(!w.Past)
 	}

@@ -81,7 +81,7 @@ func fields(path string, value any) (paths []string) {
 func TestJSONKeepsTheFieldsThatScriptsRead(t *testing.T) {
 	var auditJSON, planJSON strings.Builder
 	audits := Audits{Out: &auditJSON, JSON: true, Compare: true}
-	if err := errors.Join(audits.Write(anAudit()), audits.Compared(false, false), aPlan().JSON(&planJSON)); err != nil {
+	if err := errors.Join(audits.Write(anAudit()), audits.Compared(audit.Join{Reason: audit.NotRead}), aPlan().JSON(&planJSON)); err != nil {
 		t.Fatal(err)
 	}
 	const sourceFields = ".source.name .source.topic .source.partitions .source.sample .source.deleted_during_read "
