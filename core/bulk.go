@@ -21,7 +21,7 @@ func (s Scheme) PartitionHashes(partitions, hashes []int32, n int) error {
 	if _, err := s.PartitionHash(0, n); err != nil {
 		return err
 	}
-	n, _ = s.hashedOver(n)
+	n, _ = s.effectiveCount(n)
 	partitions = partitions[:len(hashes)]
 	if choose := s.reducer.choose; choose != nil {
 		for i, hash := range hashes {

@@ -123,7 +123,8 @@ func (p *ddlParser) dataType(depth int) (t dataType, err error) {
 		why := cmp.Or(sys.hash.refusals[t.kind], "it has no proven rule for it")
 		return t, fmt.Errorf("%s does not take %s (%s): choose from %s", sys.name, name, why, strings.Join(sys.hash.types.names(), ", "))
 	}
-	if err = p.parameters(&t, depth); err == nil && p.peek(0) == "collate" {
+	err = p.parameters(&t, depth)
+	if err == nil && p.peek(0) == "collate" {
 		err = errors.New("a collated string hashes one way in a shuffle and another in hash()")
 	}
 	return t, err
@@ -142,16 +143,19 @@ func (p *ddlParser) parameters(t *dataType, depth int) (err error) {
 	switch t.kind {
 	case kindDecimal:
 		t.size = 10
-		if err = p.sizes(&t.size, &t.scale); err == nil && (t.size < 1 || t.size > maxPrecision || t.scale > t.size) {
+		err = p.sizes(&t.size, &t.scale)
+		if err == nil && (t.size < 1 || t.size > maxPrecision || t.scale > t.size) {
 			err = fmt.Errorf("a decimal has 1 to %d digits, and no more after the point than in all", maxPrecision)
 		}
 	case kindChar, kindVarchar:
-		if err = p.sizes(&t.size); err == nil && (t.size < 1 || t.kind == kindChar && t.size > maxCharWidth) {
+		err = p.sizes(&t.size)
+		if err == nil && (t.size < 1 || t.kind == kindChar && t.size > maxCharWidth) {
 			err = fmt.Errorf("char and varchar need a width, such as char(10); char's limit is %d", maxCharWidth)
 		}
 	case kindTime:
 		t.size = maxTimePrecision
-		if err = p.sizes(&t.size); err == nil && t.size > maxTimePrecision {
+		err = p.sizes(&t.size)
+		if err == nil && t.size > maxTimePrecision {
 			return fmt.Errorf("time has a precision from 0 to %d", maxTimePrecision)
 		}
 		t.step = int64(math.Pow10(9 - t.size))

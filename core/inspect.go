@@ -33,7 +33,7 @@ func (s Scheme) Explain(hash int32, n int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	n, _ = s.hashedOver(n)
+	n, _ = s.effectiveCount(n)
 	return fmt.Sprintf("%s = %d; %s = %d", s.hash.name, hash, s.reducer.explain(hash, n), partition), nil
 }
 

@@ -153,8 +153,8 @@ func (s *steps) setParts(segments []segment) (encoding segment, err error) {
 			return named, nil
 		case at < 0:
 			return encoding, fmt.Errorf("%s is not a part, and an encoding comes last: choose from %s", quote(named.name), partNames())
-		case (parts[at].argument == "") != (named.parameter == ""):
-			return encoding, fmt.Errorf("write the part as %s", segment{named.name, parts[at].argument})
+		case (parts[at].placeholder == "") != (named.parameter == ""):
+			return encoding, fmt.Errorf("write the part as %s", segment{named.name, parts[at].placeholder})
 		case named.name == "header" && i > 0:
 			return encoding, errors.New("a header takes the key's place, so it is the first part")
 		}

@@ -8,30 +8,30 @@ import (
 
 // A part picks the bytes to hash, from the key or from the part before it.
 type part struct {
-	name     string
-	argument string // what its parameter is, if it takes one
-	pick     func(key []byte, headers Headers, parameter string) ([]byte, error)
+	name        string
+	placeholder string // such as SEP, which stands for its parameter in messages; empty if it takes none
+	pick        func(key []byte, headers Headers, parameter string) ([]byte, error)
 
-	parameter string
+	parameter string // as one scheme gives it
 }
 
 var parts = []part{
 	// Kafka Streams puts times and numbers round a key, and places it by the key alone.
-	{name: "windowed", pick: between(0, 8)},      // key, start
-	{name: "window-store", pick: between(0, 12)}, // key, start, sequence
-	{name: "session", pick: between(0, 16)},      // key, end, start
-	{name: "join-store", pick: between(9, 0)},    // time, side, key
+	{name: "windowed", pick: trimming(0, 8)},      // key, start
+	{name: "window-store", pick: trimming(0, 12)}, // key, start, sequence
+	{name: "session", pick: trimming(0, 16)},      // key, end, start
+	{name: "join-store", pick: trimming(9, 0)},    // time, side, key
 
 	{name: "unframed", pick: func(key []byte, headers Headers, _ string) ([]byte, error) { return unframed(key, headers) }},
-	{name: "before", argument: "SEP", pick: before},
-	{name: "field", argument: "NAME", pick: func(key []byte, _ Headers, name string) ([]byte, error) { return jsonField(key, name) }},
-	{name: "header", argument: "NAME", pick: header},
+	{name: "before", placeholder: "SEP", pick: before},
+	{name: "field", placeholder: "NAME", pick: func(key []byte, _ Headers, name string) ([]byte, error) { return jsonField(key, name) }},
+	{name: "header", placeholder: "NAME", pick: header},
 }
 
 func partNames() string {
 	names := make([]string, len(parts))
 	for i, p := range parts {
-		names[i] = segment{p.name, p.argument}.String()
+		names[i] = segment{p.name, p.placeholder}.String()
 	}
 	return strings.Join(names, ", ")
 }
@@ -61,7 +61,8 @@ func (s Scheme) Parts() (notations []string) {
 	return notations
 }
 
-func between(prefix, suffix int) func([]byte, Headers, string) ([]byte, error) {
+// trimming returns a part that drops so many bytes from each end of a key.
+func trimming(prefix, suffix int) func([]byte, Headers, string) ([]byte, error) {
 	return func(key []byte, _ Headers, _ string) ([]byte, error) {
 		if len(key) < prefix+suffix {
 			return nil, fmt.Errorf("key %s is shorter than the %d bytes that Kafka Streams adds", quote(asString(key)), prefix+suffix)

@@ -9,9 +9,11 @@ import (
 // A Route is all that can be known of a record before the partition count is.
 // It refers to the record's bytes.
 type Route struct {
-	hashOnly     bool // nothing but live.hash is set
-	live, shadow outcome
-	key          []byte // the record's own, for OnError
+	// fast is set on a Topic's fast path, which writes live.hash alone. The other
+	// fields may then be left over from an earlier record.
+	fast         bool
+	live, shadow outcome // of the scheme that places the record, and of WithShadow's
+	key          []byte  // the record's own, for OnError
 }
 
 // An outcome is what one scheme made of a record.
@@ -31,14 +33,14 @@ func (o outcome) partition(s Scheme, n int) (int, error) {
 
 // Keyless reports whether the record is to be spread. If it is not, the client
 // must count all partitions, leaderless ones too, or an index would not be an id.
-func (r *Route) Keyless() bool { return !r.hashOnly && r.keyless() }
+func (r *Route) Keyless() bool { return !r.fast && r.keyless() }
 
 func (r *Route) keyless() bool { return r.live.err != nil && errors.Is(r.live.err, ErrKeyless) }
 
 // Err returns the error that will fail the record. It cannot foresee those that
 // depend on the partition count: a topic smaller than @n, and a [Custom] scheme's.
 func (r *Route) Err() error {
-	if r.hashOnly || r.keyless() {
+	if r.fast || r.keyless() {
 		return nil
 	}
 	return r.live.err
@@ -47,8 +49,9 @@ func (r *Route) Err() error {
 // Refuse makes it the route of a record that the adapter could not read.
 func (r *Route) Refuse(err error) { *r = Route{live: outcome{err: err}} }
 
-// routeFully runs the user's code, so it turns a panic into the record's error.
-func (t *Topic) routeFully(route *Route, key []byte, rest Message) {
+// routeSlow is Route for any scheme and options. It runs the user's code, so it
+// turns a panic into the record's error.
+func (t *Topic) routeSlow(route *Route, key []byte, rest Message) {
 	*route = Route{key: key}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -61,7 +64,8 @@ func (t *Topic) routeFully(route *Route, key []byte, rest Message) {
 		defer record.release()
 		record.Topic, record.Key, record.message = t.name, key, rest
 		var err error
-		if key, values, err = t.derive(record); err != nil {
+		key, values, err = t.derive(record)
+		if err != nil {
 			route.live.err, route.shadow.err = routingError(err), err
 			return
 		}
@@ -84,7 +88,9 @@ func (t *Topic) routeFully(route *Route, key []byte, rest Message) {
 // derive returns what the user's function makes of a record.
 func (s *settings) derive(record *Record) (key []byte, values []Value, err error) {
 	defer func() {
-		if record.err != nil { // it outranks whatever the function made of a nil value, a panic too
+		// Record.Value sets record.err on a tombstone. That is then the cause, even if
+		// the function went on to panic on the nil value.
+		if record.err != nil {
 			_ = recover()
 		}
 		err = cmp.Or(record.err, err)

@@ -10,24 +10,28 @@ var errUnknownTopic = errors.New("there are rules per topic, but the record's to
 // A Router says where a producer with some scheme and options sends a record.
 // The adapters are built on it. It is safe for concurrent use.
 type Router struct {
-	others  *settings // for topics that have none of their own
-	unknown *settings // for a record whose topic is not known
-	byTopic map[string]*settings
-	log     errorLog
+	defaults *settings // for topics that have none of their own
+	unnamed  *settings // for a record that does not name its topic
+	byTopic  map[string]*settings
+	log      errorLog
 }
 
 // NewRouter fails if a scheme could place no record at all. With [ForTopic],
 // scheme may be the zero one, which refuses the records of all other topics.
 func NewRouter(scheme Scheme, options ...Option) (*Router, error) {
 	base := settings{scheme: scheme}.with(options...)
-	r := &Router{others: base, unknown: base, byTopic: map[string]*settings{}}
+	r := &Router{defaults: base, unnamed: base, byTopic: map[string]*settings{}}
 	if err := r.addTopics(base.topics); err != nil {
 		return nil, err
 	}
-	if len(r.byTopic) > 0 {
-		r.unknown = base.with(KeyFrom(func(*Record) ([]byte, error) { return nil, errUnknownTopic }))
+	hasTopicRules := len(r.byTopic) > 0
+	if hasTopicRules { // no rule can be chosen for such a record, so it is refused
+		r.unnamed = base.with(KeyFrom(func(*Record) ([]byte, error) { return nil, errUnknownTopic }))
 	}
-	if err := base.check(); err != nil && (scheme.steps != nil || len(r.byTopic) == 0) {
+	if hasTopicRules && scheme.steps == nil {
+		return r, nil
+	}
+	if err := base.check(); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -36,7 +40,7 @@ func NewRouter(scheme Scheme, options ...Option) (*Router, error) {
 // addTopics goes in the order written, so that the last rule for a topic wins.
 func (r *Router) addTopics(topics []topicOptions) error {
 	for _, topic := range topics {
-		s := r.others.with(topic.options...)
+		s := r.defaults.with(topic.options...)
 		if err := s.check(); err != nil {
 			return fmt.Errorf("topic %s: %w", topic.name, err)
 		}
@@ -53,9 +57,9 @@ func (r *Router) settingsFor(topic string) *settings {
 		return s
 	}
 	if topic == "" {
-		return r.unknown
+		return r.unnamed
 	}
-	return r.others
+	return r.defaults
 }
 
 // Partition returns the partition of a record in a topic of n, or [ErrKeyless]
@@ -78,5 +82,5 @@ func (r *Router) CanRefuse(topic string) bool {
 			return true
 		}
 	}
-	return r.others.canRefuse()
+	return r.defaults.canRefuse()
 }

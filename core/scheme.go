@@ -71,7 +71,7 @@ func (s Scheme) Check() error {
 
 func (s Scheme) checkCount() error {
 	n := max(s.count, 1)
-	if _, ok := s.hashedOver(n); !ok {
+	if _, ok := s.effectiveCount(n); !ok {
 		return s.countError(n)
 	}
 	return nil
@@ -95,6 +95,7 @@ func (s Scheme) Digest(key []byte, headers Headers) (Digest, error) {
 	if s.steps == nil {
 		return Digest{}, errNoScheme
 	}
+	// A registry's encoding may hash a key as it reads it. Any key that it declines goes on below.
 	if s.decoder.shortcut != nil && len(key) > 0 && len(key) <= maxDecodedKey {
 		if hash, ok := s.decoder.shortcut(key, headers, &s.decoder.hasher); ok {
 			return Digest{hash: hash}, nil
@@ -108,7 +109,7 @@ func (s Scheme) Digest(key []byte, headers Headers) (Digest, error) {
 		return Digest{}, ErrKeyless
 	case s.custom != nil:
 		return s.digestCustom(key)
-	case s.hashesBytes() && (key != nil || s.columns == nil):
+	case s.hashesBytes() && (key != nil || s.columns == nil): // a null column is not an empty string
 		return Digest{hash: s.hash.bytes(key)}, nil
 	}
 	hash, err := s.hashDecoded(key, headers)
@@ -121,7 +122,7 @@ func (s Scheme) Digest(key []byte, headers Headers) (Digest, error) {
 // Reduce returns the partition, in a topic of n, of a record that this scheme
 // has digested. One digest serves for any number of counts.
 func (s Scheme) Reduce(digest Digest, n int) (int, error) {
-	n, ok := s.hashedOver(n)
+	n, ok := s.effectiveCount(n)
 	switch {
 	case !ok:
 		return -1, s.countError(n)
@@ -131,9 +132,9 @@ func (s Scheme) Reduce(digest Digest, n int) (int, error) {
 	return s.reducer.reduce(digest.hash, n), nil
 }
 
-// hashedOver returns how many of a topic's n partitions keys are hashed over.
-// If that cannot be done, it returns n and false.
-func (s Scheme) hashedOver(n int) (int, bool) {
+// effectiveCount returns how many of a topic's n partitions keys are hashed over: the
+// scheme's @n if it has one, or else all. If that cannot be done, it returns n and false.
+func (s Scheme) effectiveCount(n int) (int, bool) {
 	over := n
 	if s.count != 0 {
 		over = s.count
@@ -158,6 +159,7 @@ func (s Scheme) countError(n int) error {
 	return fmt.Errorf("%s cannot choose among more than %d partitions", s, s.reducer.maxCount)
 }
 
+// blame puts the scheme's notation before an error.
 func (s Scheme) blame(err error) error { return fmt.Errorf("%s: %w", s, err) }
 
 // quote shows the start of untrusted text. It copies, so that error paths do

@@ -14,47 +14,48 @@ type Topic struct {
 	name string
 	log  *errorLog
 
-	// These are the scheme's own, if a key needs no other step and no option
-	// applies. Going straight to them halves an adapter's time on short keys.
-	hash func(key []byte) uint32
-	sign signRule
+	// The fast path is for a scheme that only hashes a key's bytes and takes that modulo n,
+	// with no option that sees the record. It halves an adapter's time on short keys.
+	fastHash func(key []byte) uint32 // nil if the topic has no fast path
+	fastSign signRule
 }
 
 // Topic returns the named topic; "" is one whose name is not known.
 func (r *Router) Topic(name string) Topic {
 	t := Topic{settings: r.settingsFor(name), name: name, log: &r.log}
-	if !t.canRefuse() && t.scheme.hashesBytes() && t.scheme.reducer.choose == nil && t.shadow == nil && t.onPlace == nil {
-		t.hash, t.sign = t.scheme.hash.bytes, t.scheme.reducer.sign
+	hashThenModulo := !t.canRefuse() && t.scheme.hashesBytes() && t.scheme.reducer.choose == nil
+	if hashThenModulo && t.shadow == nil && t.onPlace == nil {
+		t.fastHash, t.fastSign = t.scheme.hash.bytes, t.scheme.reducer.sign
 	}
 	return t
 }
 
 // ReadsMessage reports whether Route may need more of a record than its key.
-func (t *Topic) ReadsMessage() bool { return t.hash == nil }
+func (t *Topic) ReadsMessage() bool { return t.fastHash == nil }
 
 // Sticky reports whether keyless records go in runs rather than round-robin.
 func (t *Topic) Sticky() bool { return !t.roundRobin }
 
 // Route overwrites route with that of a record. It reports and counts nothing.
 func (t *Topic) Route(route *Route, key []byte, rest Message) {
-	if t.hash != nil && len(key) > 0 {
-		route.hashOnly, route.live.hash = true, t.hash(key)
+	if t.fastHash != nil && len(key) > 0 {
+		route.fast, route.live.hash = true, t.fastHash(key)
 		return
 	}
-	t.routeFully(route, key, rest)
+	t.routeSlow(route, key, rest)
 }
 
 // Partition returns a routed record's partition among n, or [ErrKeyless] if it
 // is to be spread. Any other error fails the record, and has been reported.
 func (t *Topic) Partition(route *Route, n int) (int, error) {
-	if route.hashOnly && n > 0 && n <= math.MaxInt32 {
-		return t.sign.modulo(route.live.hash, n), nil
+	if route.fast && n > 0 && n <= math.MaxInt32 {
+		return t.fastSign.modulo(route.live.hash, n), nil
 	}
-	return t.partitionFully(route, n)
+	return t.partitionSlow(route, n)
 }
 
-func (t *Topic) partitionFully(route *Route, n int) (int, error) {
-	if route.hashOnly {
+func (t *Topic) partitionSlow(route *Route, n int) (int, error) {
+	if route.fast { // n is out of range; drop what an earlier record left
 		*route = Route{live: outcome{Digest: route.live.Digest}}
 	}
 	partition, err := route.live.partition(t.scheme, n)
@@ -69,7 +70,7 @@ func (t *Topic) partitionFully(route *Route, n int) (int, error) {
 		t.shadow.count(route.shadow, partition, n)
 	}
 	if t.onPlace != nil {
-		t.call("OnPlace", func() { t.onPlace(t.name, partition) })
+		t.callSafely("OnPlace", func() { t.onPlace(t.name, partition) })
 	}
 	return partition, err
 }
@@ -80,11 +81,11 @@ func (t *Topic) reportError(key []byte, err error) {
 		t.log.add(t.name, err)
 		return
 	}
-	t.call("OnError", func() { t.onError(t.name, key, err) })
+	t.callSafely("OnError", func() { t.onError(t.name, key, err) })
 }
 
-// call keeps a callback's panic from the client, where it would leave a lock held.
-func (t *Topic) call(name string, callback func()) {
+// callSafely keeps a callback's panic from the client, where it would leave a lock held.
+func (t *Topic) callSafely(name string, callback func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			t.log.add(t.name, fmt.Errorf("in the %s callback: %w", name, panicError(cause)))
