@@ -56,7 +56,7 @@ func TombstoneLoss(t *topic.Topic, c *journal.Checkpoint) error {
 func (m *Migration) Obstacle(ctx context.Context, stored Stored, tail *Tail, source topic.Bounds) error {
 	c := stored.Checkpoint
 	if c == nil {
-		return cmp.Or(m.CheckUnused(ctx, stored), m.CheckKeeps())
+		return cmp.Or(m.CheckUnused(ctx, stored), m.CheckRetention())
 	}
 	if err := m.SourceLoss(c, source); err != nil {
 		return tail.StartAgain(err)
@@ -70,5 +70,5 @@ func (m *Migration) Obstacle(ctx context.Context, stored Stored, tail *Tail, sou
 			return tail.StartAgain(loss)
 		}
 	}
-	return m.CheckKeeps()
+	return m.CheckRetention()
 }

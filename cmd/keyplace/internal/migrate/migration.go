@@ -1,6 +1,19 @@
 // Package migrate names a migration, and holds what its steps share. The steps
 // are packages below it: copier, verify, groups, and cutover, which runs them
 // all. docs/migration-protocol.md explains the method.
+//
+// Their words:
+//
+//	original      a record of the source
+//	copy          its record in the target, which has an origin header; also the step that writes those
+//	direct write  any other record of the target: a producer wrote it there
+//	late          an original that is older than a direct write of its key
+//	round         what is written at once: at most one batch for each target partition
+//	landed        a round's batch is in the target
+//	stray         a copy that no round accounts for
+//	checkpoint    how far the copy has come, kept by package journal in the progress topic
+//	tail          the target beyond the checkpoint
+//	opposite      the migration between the same two topics that runs the other way
 package migrate
 
 import (
@@ -167,7 +180,7 @@ func (m *Migration) Read(ctx context.Context, stage string, t *topic.Topic, curs
 func (m *Migration) ReadOriginals(ctx context.Context, stage string, cursors []*topic.Cursor, visit func(*record.Record, Place) error) error {
 	placer := m.NewPlacer()
 	return m.Read(ctx, stage, m.Source, cursors, func(r *record.Record) error {
-		place, belongs, err := placer.Original(r)
+		place, belongs, err := placer.PlaceOriginal(r)
 		if !belongs {
 			return err
 		}

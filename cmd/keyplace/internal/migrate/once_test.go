@@ -164,7 +164,7 @@ func TestADeadCopysLastEntryIsNoSignOfLife(t *testing.T) {
 	dead.Close(t.Context(), false)
 	r.during("waiting for the last copy's lease", func() { kafkatest.Check(t, dead.Renew(t.Context())) })
 	r.mustCopy()
-	if dead.Held() || !errors.Is(dead.Renew(t.Context()), journal.ErrTakenOver) {
+	if dead.HasTimeLeft() || !errors.Is(dead.Renew(t.Context()), journal.ErrTakenOver) {
 		t.Error("it may still write after its successor has")
 	}
 }

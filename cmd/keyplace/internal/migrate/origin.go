@@ -16,7 +16,8 @@ import (
 // Those of earlier migrations stay before it, like any other header.
 const originHeader = "keyplace.origin"
 
-// A Mark starts the origin header of the copies of one topic: the start of its id.
+// A Mark tells the copies of one topic's records from all others. It is the start
+// of the topic's id, with which their origin headers begin.
 type Mark []byte
 
 // MarkOf returns nil, which no record has, for a topic that does not exist.
@@ -38,17 +39,17 @@ func (m Mark) AppendHeader(dst record.Headers, r *record.Record, withTimestamp b
 	return dst.Append(originHeader, value)
 }
 
-// A Copy is what a copied record tells of its original.
-type Copy struct {
+// An Original is a source record, as the origin header of its copy tells of it.
+type Original struct {
 	ordering.Origin
 	Timestamp int64
 }
 
 // Read reports false unless r is a copy of a record of the marked topic.
-func (m Mark) Read(r *record.Record) (original Copy, isCopy bool) {
+func (m Mark) Read(r *record.Record) (original Original, isCopy bool) {
 	var name, value []byte
-	for name, value = range r.Headers.All {
-		continue
+	for n, v := range r.Headers.All {
+		name, value = n, v // only the last counts
 	}
 	numbers, marked := bytes.CutPrefix(value, m)
 	if m == nil || !marked || string(name) != originHeader {
@@ -58,7 +59,7 @@ func (m Mark) Read(r *record.Record) (original Copy, isCopy bool) {
 	offsetText, timestampText, hasTimestamp := bytes.Cut(numbers, []byte(":"))
 	partition, partitionErr := strconv.ParseUint(string(partitionText), 10, 31)
 	offset, offsetErr := strconv.ParseUint(string(offsetText), 10, 63)
-	original = Copy{ordering.Origin{Partition: int(partition), Offset: int64(offset)}, r.Timestamp}
+	original = Original{ordering.Origin{Partition: int(partition), Offset: int64(offset)}, r.Timestamp}
 	var timestampErr error
 	if hasTimestamp {
 		original.Timestamp, timestampErr = strconv.ParseInt(string(timestampText), 10, 64)
@@ -80,7 +81,7 @@ func DirectStamp(r *record.Record) ordering.Stamp {
 }
 
 // Stamp returns what a faithful copy r has in common with its original.
-func (c Copy) Stamp(r *record.Record) ordering.Stamp {
+func (c Original) Stamp(r *record.Record) ordering.Stamp {
 	beforeOrigin, _ := digests(r, c.Timestamp)
 	return ordering.Stamp{Timestamp: c.Timestamp, Digest: beforeOrigin, Partition: c.Partition}
 }

@@ -48,10 +48,9 @@ func (p *Placer) Place(r *record.Record, from int) (Place, error) {
 	return Place{Partition: partition, Hashed: true}, err
 }
 
-// Original places a source record, and gives it its new key if there is a new
-// key schema. One that a migration the other way has
-// brought from the target does not belong there again.
-func (p *Placer) Original(r *record.Record) (place Place, belongs bool, err error) {
+// PlaceOriginal places a source record. If there is a new key schema, it first changes r's key.
+// A record that the opposite migration has brought from the target does not belong there again.
+func (p *Placer) PlaceOriginal(r *record.Record) (place Place, belongs bool, err error) {
 	if len(r.Headers) > 0 {
 		if _, fromTarget := p.targetMark.Read(r); fromTarget {
 			return place, false, nil

@@ -21,9 +21,9 @@ func (m *Migration) OverwritesTimestamps() bool {
 	return m.Target != nil && m.Target.Settings[TimestampType] == "LogAppendTime"
 }
 
-// CheckKeeps fails if the target would remove a record that the source keeps.
+// CheckRetention fails if the target would remove a record that the source keeps.
 // How much retention.bytes it needs depends on the records.
-func (m *Migration) CheckKeeps() error {
+func (m *Migration) CheckRetention() error {
 	source, target := m.Source.Settings, m.Target.Settings
 	keepsLess := func(setting, want string) error {
 		return fmt.Errorf("topic %s keeps less than %s, and would lose copied records: change its %s from %s to %s",

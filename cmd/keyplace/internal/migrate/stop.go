@@ -19,7 +19,7 @@ const (
 	Rehash
 )
 
-// A Stop is an error that has a way out.
+// A Stop is an error that has a way out. Keys that are out of order are not one: a copy lists those in its result.
 type Stop struct {
 	error
 	Remedy Remedy

@@ -29,7 +29,7 @@ type Stored struct {
 func (m *Migration) Stored(ctx context.Context) (s Stored, err error) {
 	s, err = storedAt(ctx, m.Journal())
 	s.SameTopics = m.Target != nil && between(s.Checkpoint, m.Source, m.Target)
-	s.NotOurs = m.Owns(s.Checkpoint)
+	s.NotOurs = m.CheckOwn(s.Checkpoint)
 	if s.NotOurs != nil {
 		s.Checkpoint, s.Notes = nil, journal.Notes{}
 	}
@@ -67,8 +67,8 @@ func storedAt(ctx context.Context, at Address) (s Stored, err error) {
 	return s, err
 }
 
-// Owns says why a checkpoint is not this migration's, if it is not.
-func (m *Migration) Owns(c *journal.Checkpoint) error {
+// CheckOwn says why a checkpoint is not this migration's, if it is not.
+func (m *Migration) CheckOwn(c *journal.Checkpoint) error {
 	switch {
 	case c == nil || m.Target == nil || c.TargetID != TopicID(m.Target):
 		return fmt.Errorf("topic %s holds no progress for it", m.Journal().Name)

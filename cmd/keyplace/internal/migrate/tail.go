@@ -25,7 +25,7 @@ type Tail struct {
 	Vacant int64 // the offsets that compaction took before they were read
 
 	m            *Migration
-	done, ending topic.Offsets // the round's stretch of the source
+	done, ending topic.Offsets // the round's range of the source
 }
 
 // NewTail starts where the checkpoint's Done ends.
@@ -35,7 +35,7 @@ func (m *Migration) NewTail(c *journal.Checkpoint) *Tail {
 	return t
 }
 
-// Expect begins the checkpoint's round, if it has one.
+// Expect forgets the last round, and looks out for the checkpoint's, if it has one.
 func (t *Tail) Expect(c *journal.Checkpoint) {
 	t.Landed, t.Deleted = slices.Repeat([]int64{-1}, len(t.Next)), make([]int64, len(t.Next))
 	t.done, t.ending = c.Done.Source, nil
@@ -65,11 +65,12 @@ func (t *Tail) ReadTo(ctx context.Context, ends topic.Offsets) error {
 	var stray *Stray
 	err := t.m.Target.Uncommitted().Each(ctx, cursors, func(r *record.Record, batch *topic.BatchHeader) error {
 		original, isCopy := mark.Read(r)
-		switch landed := &t.Landed[r.Partition]; {
+		landed := t.Landed[r.Partition]
+		switch {
 		case !isCopy:
 			return t.direct(r, batch)
-		case t.inRound(original) && (*landed < 0 || *landed == batch.FirstOffset):
-			*landed = batch.FirstOffset
+		case t.inRound(original) && (landed < 0 || landed == batch.FirstOffset): // a second batch of the round is a stray
+			t.Landed[r.Partition] = batch.FirstOffset
 		case stray == nil:
 			stray = &Stray{t.m.Into.Name, r.Partition, r.Offset, 1, r.Key}
 		default:
@@ -91,7 +92,7 @@ func (t *Tail) ReadTo(ctx context.Context, ends topic.Offsets) error {
 	return t.checkNoneLost(ctx, ends)
 }
 
-func (t *Tail) inRound(c Copy) bool {
+func (t *Tail) inRound(c Original) bool {
 	return c.Offset >= t.done.At(c.Partition) && c.Offset < t.ending.At(c.Partition)
 }
 

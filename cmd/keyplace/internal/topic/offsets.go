@@ -42,6 +42,9 @@ func (o Offsets) Reaches(other Offsets) bool {
 	return slices.Equal(o.AtLeast(other), o.Padded(len(other)))
 }
 
+// AllZero reports whether no partition has an offset above 0.
+func (o Offsets) AllZero() bool { return Offsets{}.Reaches(o) }
+
 // Bounds are the offsets that a topic has.
 type Bounds struct {
 	Start  Offsets

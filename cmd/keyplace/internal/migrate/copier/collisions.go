@@ -12,14 +12,14 @@ import (
 )
 
 // checkCollisions fails if a new key schema would make two keys one.
-func (s *Session) checkCollisions(ctx context.Context, st stretch, found *survey) error {
-	s.state.KeysNarrowed = s.state.KeysNarrowed || found.narrowsKeys
-	if !s.state.KeysNarrowed || found.records == 0 {
+func (s *Session) checkCollisions(ctx context.Context, ranges sourceRanges, found *survey) error {
+	s.checkpoint.KeysNarrowed = s.checkpoint.KeysNarrowed || found.narrowsKeys
+	if !s.checkpoint.KeysNarrowed || found.records == 0 {
 		return nil
 	}
 	collisions := rekey.NewCollisions[ordering.Origin](s.m.Memory.ForSpill())
 	defer collisions.Close()
-	err := s.m.ReadOriginals(ctx, "checking the new keys", topic.Cursors(nil, st.to), func(r *record.Record, place migrate.Place) error {
+	err := s.m.ReadOriginals(ctx, "checking the new keys", topic.Cursors(nil, ranges.to), func(r *record.Record, place migrate.Place) error {
 		return collisions.Add(r.Key, place.Rewritten, ordering.Origin{Partition: r.Partition, Offset: r.Offset})
 	})
 	if err != nil {

@@ -23,7 +23,7 @@ func (n newestByKey) add(key uint64, stamp ordering.Stamp) {
 	}
 }
 
-// newDirectWrites watches only a stretch's keys, if others are known to write to the target.
+// newDirectWrites watches only a range's keys, if others are known to write to the target.
 func (s *Session) newDirectWrites(span int64) *directWrites {
 	d := &directWrites{committed: newestByKey{}, open: map[int64]newestByKey{}, maxKeys: 2 * s.m.Memory.MaxKeys()}
 	if s.hasOtherWriters() && span > 0 {

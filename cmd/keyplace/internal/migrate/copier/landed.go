@@ -10,31 +10,36 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 )
 
-// readTail reads the target up to its high watermarks. To be certain that a
-// batch is absent, they must first have settled at the logs' very ends.
-func (s *Session) readTail(ctx context.Context, certain bool) error {
-	list := s.m.Target.Ends
-	if certain {
-		list = s.m.Target.SettledEnds
-	}
-	ends, err := list(ctx)
+// readTail reads the target up to its high watermarks.
+func (s *Session) readTail(ctx context.Context) error {
+	ends, err := s.m.Target.Ends(ctx)
 	if err != nil {
 		return err
 	}
 	return s.tail.ReadTo(ctx, ends)
 }
 
-// markTailRead moves the state's end in the target up to the tail. No round may be in flight.
-func (s *Session) markTailRead() {
-	if s.state.FirstDirect == nil && s.tail.FirstDirect != nil {
-		s.state.DirectSinceMs = s.state.SinceMs
+// readSettledTail first waits for the high watermarks to reach the logs' very
+// ends. A batch that it does not find was not appended.
+func (s *Session) readSettledTail(ctx context.Context) error {
+	ends, err := s.m.Target.SettledEnds(ctx)
+	if err != nil {
+		return err
 	}
-	s.state.Done.Target, s.state.FirstDirect = slices.Clone(s.tail.Next), slices.Clone(s.tail.FirstDirect)
+	return s.tail.ReadTo(ctx, ends)
+}
+
+// checkpointTail moves the checkpoint's end in the target up to the tail. No round may be in flight.
+func (s *Session) checkpointTail() {
+	if s.checkpoint.FirstDirect == nil && s.tail.FirstDirect != nil {
+		s.checkpoint.DirectSinceMs = s.checkpoint.SinceMs
+	}
+	s.checkpoint.Done.Target, s.checkpoint.FirstDirect = slices.Clone(s.tail.Next), slices.Clone(s.tail.FirstDirect)
 }
 
 // expected returns how many records the round in flight has for a target partition.
 func (s *Session) expected(partition int) int64 {
-	return s.state.Round.Sequence.At(partition) - s.state.Done.Sequence.At(partition)
+	return s.checkpoint.Round.Sequence.At(partition) - s.checkpoint.Done.Sequence.At(partition)
 }
 
 // hasLanded reports whether the tail has passed the round's batch for a partition.
@@ -65,13 +70,13 @@ func (s *Session) newEpoch(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if round := s.state.Round; round != nil {
+	if round := s.checkpoint.Round; round != nil {
 		counts := make(topic.Offsets, len(round.Sequence))
 		for p := range counts {
 			counts[p] = s.expected(p)
 		}
-		s.state.Round = &journal.Position{Source: round.Source, Sequence: counts}
+		s.checkpoint.Round = &journal.Position{Source: round.Source, Sequence: counts}
 	}
-	s.state.ProducerID, s.state.ProducerEpoch, s.state.Done.Sequence = producer.ID, producer.Epoch, nil
-	return s.save(ctx)
+	s.checkpoint.ProducerID, s.checkpoint.ProducerEpoch, s.checkpoint.Done.Sequence = producer.ID, producer.Epoch, nil
+	return s.saveCheckpoint(ctx)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // A source record is late if a record of its key that is no older has been
-// written straight to the target. It is looked for three times: before a stretch
+// written straight to the target. It is looked for three times: before a range
 // is written, just before its round is sent, and afterwards, if a direct write got in between.
 
 // A candidate is a record on its way to a target partition.
@@ -29,7 +29,7 @@ func asOriginal(r *record.Record, target int) candidate {
 	return candidate{r.Key, migrate.KeyIn(target, r.Key).Rank(), origin, func() ordering.Stamp { return migrate.StampOf(r) }}
 }
 
-func asCopy(r *record.Record, original migrate.Copy, target int) candidate {
+func asCopy(r *record.Record, original migrate.Original, target int) candidate {
 	return candidate{r.Key, migrate.KeyIn(target, r.Key).Rank(), original.Origin, func() ordering.Stamp { return original.Stamp(r) }}
 }
 
@@ -53,33 +53,38 @@ func (d *directWrites) mayBeLate(c candidate) bool {
 	return false
 }
 
-// judge reports whether c is to be left out. If it is late and cannot be, its key is added to the conflicts.
-func (s *Session) judge(direct *directWrites, c candidate, conflicts *[]Conflict) (leaveOut bool) {
+// leavesOut reports whether c is late, and a compacted target does as well without it.
+func (s *Session) leavesOut(direct *directWrites, c candidate) bool {
 	millis, late := direct.committed.lateBy(c)
-	if late && millis > 0 && s.m.Source.Settings.Compacted() {
-		return true
-	}
-	if late {
+	return late && millis > 0 && s.m.Source.Settings.Compacted()
+}
+
+// addIfLate makes a conflict of a record that is going to be written.
+func (s *Session) addIfLate(conflicts *[]Conflict, direct *directWrites, c candidate) {
+	if millis, late := direct.committed.lateBy(c); late {
 		s.addLate(conflicts, c, millis, false)
 	}
-	return false
 }
 
 func (s *Session) addLate(conflicts *[]Conflict, c candidate, millis int64, written bool) {
-	if s.result.addConflict(c.id) {
+	listed := s.result.addConflict(c.id)
+	if listed {
 		*conflicts = append(*conflicts, Conflict{bytes.Clone(c.key), c.origin, ordering.Direct, millis, written})
 	}
 }
 
-// findLateRecords reads a stretch once more, if any of its keys has a direct write.
-func (s *Session) findLateRecords(ctx context.Context, st stretch, found *survey) error {
+// findLateRecords reads a range once more, if any of its keys has a direct write.
+func (s *Session) findLateRecords(ctx context.Context, ranges sourceRanges, found *survey) error {
 	if found.direct.empty() {
 		return nil
 	}
 	var conflicts []Conflict
-	err := s.read(ctx, "checking for late records", st, st.cursors(), func(r *record.Record, place migrate.Place) error {
-		if s.judge(found.direct, asOriginal(r, place.Partition), &conflicts) {
+	err := s.read(ctx, "checking for late records", ranges, ranges.cursors(), func(r *record.Record, place migrate.Place) error {
+		c := asOriginal(r, place.Partition)
+		if s.leavesOut(found.direct, c) {
 			found.leftOut++
+		} else {
+			s.addIfLate(&conflicts, found.direct, c)
 		}
 		return nil
 	})
@@ -93,13 +98,15 @@ func (s *Session) findLateRecords(ctx context.Context, st stretch, found *survey
 // transaction that has a newer record of one of the round's keys.
 func (s *Session) leaveOutLate(ctx context.Context, r *round, direct *directWrites) error {
 	for s.hasOtherWriters() {
-		if err := s.readTail(ctx, false); err != nil || direct.empty() {
+		err := s.readTail(ctx)
+		if err != nil || direct.empty() {
 			return err
 		}
 		var conflicts []Conflict
 		undecided := false
 		for p := range r.batches {
-			undecided = s.filter(r, p, direct, &conflicts) || undecided
+			waits := s.filterBatch(r, p, direct, &conflicts)
+			undecided = undecided || waits
 		}
 		if err := s.report(conflicts); err != nil {
 			return err
@@ -115,19 +122,21 @@ func (s *Session) leaveOutLate(ctx context.Context, r *round, direct *directWrit
 	return nil
 }
 
-// filter rewrites the round's batch for one partition.
-func (s *Session) filter(r *round, partition int, direct *directWrites, conflicts *[]Conflict) (undecided bool) {
+// filterBatch rewrites the round's batch for one partition without the records that are
+// left out. It reports whether an open transaction has yet to decide if some are late.
+func (s *Session) filterBatch(r *round, partition int, direct *directWrites, conflicts *[]Conflict) (undecided bool) {
 	var kept topic.Batch
 	var body topic.Body
 	mark := migrate.MarkOf(s.m.Source)
 	for copied := range r.batches[partition].Records {
 		original, _ := mark.Read(copied)
 		c := asCopy(copied, original, partition)
-		if s.judge(direct, c, conflicts) {
+		if s.leavesOut(direct, c) {
 			s.result.LeftOut++
 			r.payload -= copied.Bytes
 			continue
 		}
+		s.addIfLate(conflicts, direct, c)
 		undecided = undecided || direct.mayBeLate(c)
 		body = topic.AppendBody(body[:0], copied, nil, 0)
 		kept.Add(body, copied.Timestamp, copied.Codec)
@@ -136,13 +145,13 @@ func (s *Session) filter(r *round, partition int, direct *directWrites, conflict
 	return undecided
 }
 
-// findLostRaces reads the target wherever something came between the round's
-// note and its batch.
+// findLostRaces returns the round's records that landed just after a newer direct write.
+// It reads only the partitions in which something came between the checkpoint and the batch.
 func (s *Session) findLostRaces(ctx context.Context) ([]Conflict, error) {
 	var between, batches []*topic.Cursor
 	for p, landed := range s.tail.Landed {
-		if noted := s.state.Done.Target.At(p); landed > noted {
-			between = append(between, &topic.Cursor{Partition: p, Next: noted, End: landed})
+		if checked := s.checkpoint.Done.Target.At(p); landed > checked {
+			between = append(between, &topic.Cursor{Partition: p, Next: checked, End: landed})
 			batches = append(batches, &topic.Cursor{Partition: p, Next: landed, End: min(landed+s.expected(p), s.tail.Next[p])})
 		}
 	}

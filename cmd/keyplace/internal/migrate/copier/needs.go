@@ -14,7 +14,7 @@ const (
 	frameBytes  = 192 // more than it and a batch's own header can add to a lone record
 )
 
-// needs are what a stretch asks of the target.
+// needs are what a range asks of the target.
 type needs struct {
 	oldest, newest int64 // timestamps
 	nullKeys       int64

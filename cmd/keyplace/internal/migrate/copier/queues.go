@@ -21,7 +21,7 @@ const (
 // can be merged. Each has a chunk that is being taken from, and the next on its way.
 type queues struct {
 	m          *migrate.Migration
-	stretch    stretch
+	ranges     sourceRanges
 	chunkBytes int
 	all        []queue
 	wanted     chan *queue
@@ -53,10 +53,10 @@ type delivery struct {
 // A deletedError is for records that retention took between the survey and the write.
 type deletedError struct{ error }
 
-func (s *Session) newQueues(st stretch) *queues {
-	cursors := st.cursors()
+func (s *Session) newQueues(ranges sourceRanges) *queues {
+	cursors := ranges.cursors()
 	qs := &queues{
-		m: s.m, stretch: st, all: make([]queue, len(cursors)), wanted: make(chan *queue, len(cursors)),
+		m: s.m, ranges: ranges, all: make([]queue, len(cursors)), wanted: make(chan *queue, len(cursors)),
 		chunkBytes: min(s.m.Memory.ForQueues()/2/len(cursors), maxChunkBytes),
 	}
 	for p, cursor := range cursors {
@@ -204,8 +204,8 @@ func (f *fetcher) fetchMine(ctx context.Context) error {
 }
 
 func (f *fetcher) add(r *record.Record) error {
-	place, belongs, err := f.placer.Original(r)
-	if !belongs || f.stretch.skips(place.Partition) {
+	place, belongs, err := f.placer.PlaceOriginal(r)
+	if !belongs || f.ranges.skips(place.Partition) {
 		return err
 	}
 	f.origin = f.mark.AppendHeader(f.origin[:0], r, f.withTimestamps)

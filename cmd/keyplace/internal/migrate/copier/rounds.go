@@ -33,12 +33,12 @@ func (r *round) reset(keep int) {
 	r.records, r.size, r.payload = 0, 0, 0
 }
 
-// write copies a stretch, filling one round while it sends the last.
-func (s *Session) write(ctx context.Context, st stretch, found *survey, plan *schedule) error {
+// write copies a range, filling one round while it sends the last.
+func (s *Session) write(ctx context.Context, ranges sourceRanges, found *survey, plan *schedule) error {
 	s.tail.OnDirect = found.direct.add
 	defer func() { s.tail.OnDirect = nil }()
 	stages, ctx := errgroup.WithContext(ctx)
-	f := s.newFiller(ctx, st, found)
+	f := s.newFiller(ctx, ranges, found)
 	defer f.queues.close()
 	stages.Go(func() error { return f.queues.fetch(ctx) })
 	stages.Go(func() error {
@@ -49,7 +49,7 @@ func (s *Session) write(ctx context.Context, st stretch, found *survey, plan *sc
 		pace := rate.NewLimiter(rate.Limit(s.Rate), f.maxRecords)
 		var sent int64
 		for r := range f.full {
-			if s.Rate > 0 && !st.finishesRound() {
+			if s.Rate > 0 && !ranges.finishesRound() {
 				if err := pace.WaitN(ctx, r.records); err != nil {
 					return cmp.Or(context.Cause(ctx), err)
 				}
@@ -89,13 +89,13 @@ type filler struct {
 	empty, full chan *round
 }
 
-func (s *Session) newFiller(ctx context.Context, st stretch, found *survey) *filler {
+func (s *Session) newFiller(ctx context.Context, ranges sourceRanges, found *survey) *filler {
 	settings := s.m.Target.Settings
 	f := &filler{
-		ctx: ctx, queues: s.newQueues(st), clocks: found.clocks, oneRound: st.finishesRound(),
+		ctx: ctx, queues: s.newQueues(ranges), clocks: found.clocks, oneRound: ranges.finishesRound(),
 		maxRecords: math.MaxInt32, maxSize: s.m.Memory.ForRound(),
 		maxBatch: int(min(settings.Limit("max.message.bytes"), settings.Limit("segment.bytes"), maxBatchBytes)),
-		next:     slices.Clone(st.from), empty: make(chan *round, 2), full: make(chan *round),
+		next:     slices.Clone(ranges.from), empty: make(chan *round, 2), full: make(chan *round),
 	}
 	if s.Rate > 0 { // short rounds keep the load smooth
 		f.maxRecords = max(s.Rate/10, 1)

@@ -11,7 +11,7 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
-// A schedule holds a stretch's waits, in a temporary file if they are many.
+// A schedule holds a range's waits, in a temporary file if they are many.
 // Its zero value has none.
 type schedule struct {
 	tape    spill.Tape[ordering.Wait] // in the order of their newer records
@@ -37,8 +37,8 @@ func (p *schedule) Next(partition int) *ordering.Wait {
 // Advance implements [ordering.Waits].
 func (p *schedule) Advance(partition int) error { return p.readers[partition].Advance() }
 
-// schedule fills plan for a stretch with split keys, and reports the keys that it leaves out of order.
-func (s *Session) schedule(ctx context.Context, st stretch, found *survey, plan *schedule) error {
+// fillSchedule fills plan for a range with split keys, and reports the keys that it leaves out of order.
+func (s *Session) fillSchedule(ctx context.Context, ranges sourceRanges, found *survey, plan *schedule) error {
 	memory := s.m.Memory.ForSpill()
 	waits := spill.Sorter[ordering.Wait]{Memory: memory, Compare: func(a, b ordering.Wait) int { return a.Newer.Compare(b.Newer) }}
 	defer waits.Close()
@@ -46,22 +46,22 @@ func (s *Session) schedule(ctx context.Context, st stretch, found *survey, plan 
 		return cmp.Or(cmp.Compare(a.Key, b.Key), a.Older.Compare(b.Older))
 	}}
 	defer broken.Close()
-	if err := s.followSplitKeys(ctx, st, found, &ordering.Timeline{Keep: waits.Add, Conflict: broken.Add}); err != nil {
+	if err := s.followSplitKeys(ctx, ranges, found, &ordering.Timeline{Keep: waits.Add, Conflict: broken.Add}); err != nil {
 		return err
 	}
 
-	plan.bounds = make([]int64, len(st.to)+1)
+	plan.bounds = make([]int64, len(ranges.to)+1)
 	err := waits.Each(func(w *ordering.Wait) error {
 		plan.bounds[w.Newer.Partition+1]++
 		return plan.tape.Add(*w)
 	})
-	for p := range st.to {
+	for p := range ranges.to {
 		plan.bounds[p+1] += plan.bounds[p]
 	}
 	if err := cmp.Or(err, plan.rewind(memory)); err != nil {
 		return err
 	}
-	err = ordering.BreakCycles(len(st.to), plan, func(partition int) error {
+	err = ordering.BreakCycles(len(ranges.to), plan, func(partition int) error {
 		wait := plan.Next(partition)
 		wait.Broken = true
 		return cmp.Or(broken.Add(*wait), plan.readers[partition].Save(), context.Cause(ctx))
@@ -69,15 +69,15 @@ func (s *Session) schedule(ctx context.Context, st stretch, found *survey, plan 
 	if err := cmp.Or(err, plan.rewind(memory)); err != nil {
 		return err
 	}
-	return s.nameConflicts(ctx, st, &broken)
+	return s.nameConflicts(ctx, ranges, &broken)
 }
 
 // followSplitKeys gives the timeline the records of each split key, those that are already copied too.
-func (s *Session) followSplitKeys(ctx context.Context, st stretch, found *survey, timeline *ordering.Timeline) error {
+func (s *Session) followSplitKeys(ctx context.Context, ranges sourceRanges, found *survey, timeline *ordering.Timeline) error {
 	events := spill.Sorter[ordering.Event]{Memory: s.m.Memory.ForSpill(), Compare: ordering.ByKeyAndTime}
 	defer events.Close()
 	placer := s.m.NewPlacer()
-	add := func(r *record.Record, place migrate.Place, original *migrate.Copy) error {
+	add := func(r *record.Record, place migrate.Place, original *migrate.Original) error {
 		for _, key := range placer.OrderKeys(r, place) {
 			if !found.split.has(key.Rank()) {
 				continue
@@ -95,13 +95,13 @@ func (s *Session) followSplitKeys(ctx context.Context, st stretch, found *survey
 		return nil
 	}
 	ignore := func(*record.Record, *topic.BatchHeader) error { return nil }
-	err := s.readTargetSince(ctx, found.oldestKeyed, ignore, func(r *record.Record, original migrate.Copy) error {
+	err := s.readTargetSince(ctx, found.oldestKeyed, ignore, func(r *record.Record, original migrate.Original) error {
 		return add(r, migrate.Place{Partition: r.Partition, Hashed: true}, &original)
 	})
 	if err != nil {
 		return err
 	}
-	err = s.read(ctx, "checking the order", st, st.cursors(), func(r *record.Record, place migrate.Place) error { return add(r, place, nil) })
+	err = s.read(ctx, "checking the order", ranges, ranges.cursors(), func(r *record.Record, place migrate.Place) error { return add(r, place, nil) })
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (s *Session) followSplitKeys(ctx context.Context, st stretch, found *survey
 }
 
 // nameConflicts reports the keys of the broken waits.
-func (s *Session) nameConflicts(ctx context.Context, st stretch, broken *spill.Sorter[ordering.Wait]) error {
+func (s *Session) nameConflicts(ctx context.Context, ranges sourceRanges, broken *spill.Sorter[ordering.Wait]) error {
 	var conflicts []Conflict
 	var lastKey uint64
 	unnamed := map[ordering.Origin]int{} // only fingerprints were kept
@@ -118,8 +118,11 @@ func (s *Session) nameConflicts(ctx context.Context, st stretch, broken *spill.S
 			return nil
 		}
 		lastKey = w.Key
-		_, namedByItsOtherKey := unnamed[w.Older]
-		if !namedByItsOtherKey && s.result.addConflict(w.Key) {
+		if _, named := unnamed[w.Older]; named { // once for its key, and now for its routing key
+			return nil
+		}
+		listed := s.result.addConflict(w.Key)
+		if listed {
 			unnamed[w.Older] = len(conflicts)
 			conflicts = append(conflicts, Conflict{Origin: w.Older, OtherPartition: w.Newer.Partition, OlderBy: w.Gap})
 		}
@@ -128,7 +131,7 @@ func (s *Session) nameConflicts(ctx context.Context, st stretch, broken *spill.S
 	if err != nil || conflicts == nil {
 		return err
 	}
-	err = s.m.Read(ctx, "naming keys", s.m.Source, st.cursors(), func(r *record.Record) error {
+	err = s.m.Read(ctx, "naming keys", s.m.Source, ranges.cursors(), func(r *record.Record) error {
 		if i, wanted := unnamed[ordering.Origin{Partition: r.Partition, Offset: r.Offset}]; wanted {
 			conflicts[i].Key = append([]byte{}, r.Key...)
 		}

@@ -28,14 +28,8 @@ func (s *Session) send(ctx context.Context, r *round, direct *directWrites) erro
 	if err := s.leaveOutLate(ctx, r, direct); err != nil {
 		return err
 	}
-	if s.state.Round == nil { // or else this finishes the one that the journal has
-		s.markTailRead()
-		s.state.Round = &journal.Position{Source: r.source, Sequence: s.state.Done.Sequence.Padded(len(r.batches))}
-		for p := range r.batches {
-			s.state.Round.Sequence[p] += r.batches[p].Len()
-		}
-		s.tail.Expect(&s.state)
-		if err := s.save(ctx); err != nil {
+	if s.checkpoint.Round == nil { // or else this finishes the one that the journal has
+		if err := s.announce(ctx, r); err != nil {
 			return err
 		}
 	}
@@ -47,26 +41,46 @@ func (s *Session) send(ctx context.Context, r *round, direct *directWrites) erro
 	if err := cmp.Or(err, s.report(lostRaces)); err != nil {
 		return err
 	}
+	s.complete(r)
 
-	for p := range r.batches {
-		s.result.Records += r.batches[p].Len()
-	}
-	s.result.Bytes += r.payload
-	s.state.Done.Source, s.state.Done.Sequence, s.state.Round = s.state.Round.Source, s.state.Round.Sequence, nil
-	s.markTailRead()
-	s.tail.Expect(&s.state)
-	s.notifyProgress()
+	// As a rule the journal learns that this round is done when the next is announced.
+	// Until then a successor finds its batches in the target.
 	switch {
 	case s.producer() != producer: // the round's batches have two epochs
 		err = s.newEpoch(ctx)
-	case lostRaces != nil: // they are named once
-		err = s.save(ctx)
+	case lostRaces != nil: // so that a successor does not name them again
+		err = s.saveCheckpoint(ctx)
 	}
 	return cmp.Or(err, s.stopOnConflict())
 }
 
+// announce stores the round in the journal, before any of it is sent.
+func (s *Session) announce(ctx context.Context, r *round) error {
+	s.checkpointTail()
+	sequence := s.checkpoint.Done.Sequence.Padded(len(r.batches))
+	for p := range r.batches {
+		sequence[p] += r.batches[p].Len()
+	}
+	s.checkpoint.Round = &journal.Position{Source: r.source, Sequence: sequence}
+	s.tail.Expect(&s.checkpoint)
+	return s.saveCheckpoint(ctx)
+}
+
+// complete moves the checkpoint, in memory, past a round that is in the target.
+func (s *Session) complete(r *round) {
+	for p := range r.batches {
+		s.result.Records += r.batches[p].Len()
+	}
+	s.result.Bytes += r.payload
+	c := &s.checkpoint
+	c.Done.Source, c.Done.Sequence, c.Round = c.Round.Source, c.Round.Sequence, nil
+	s.checkpointTail()
+	s.tail.Expect(c)
+	s.notifyProgress()
+}
+
 func (s *Session) producer() topic.Producer {
-	return topic.Producer{ID: s.state.ProducerID, Epoch: s.state.ProducerEpoch}
+	return topic.Producer{ID: s.checkpoint.ProducerID, Epoch: s.checkpoint.ProducerEpoch}
 }
 
 // deliver returns once each of the round's batches is in the target, and the tail is past them.
@@ -80,26 +94,26 @@ func (s *Session) deliver(ctx context.Context, r *round) error {
 	s.seal(r, writes)
 	pending := writes
 	err := s.m.Target.Cluster.Retry(ctx, func() error {
-		if slices.ContainsFunc(pending, failed) {
+		if slices.ContainsFunc(pending, failed) { // on any try but the first
 			absent, err := s.stillAbsent(ctx, r, pending)
 			if err != nil {
 				return err
 			}
 			pending = absent
 		}
-		if !s.journal.Held() {
+		if !s.journal.HasTimeLeft() {
 			if err := s.journal.Renew(ctx); err != nil {
 				return err
 			}
 		}
-		s.m.Target.Produce(ctx, pending, s.journal.Held)
-		s.inDoubt = slices.ContainsFunc(pending, unanswered)
+		s.m.Target.Produce(ctx, pending, s.journal.HasTimeLeft)
+		s.unansweredWrite = slices.ContainsFunc(pending, unanswered)
 		return s.worstFailure(pending)
 	})
 	if err != nil {
 		return err
 	}
-	return s.passAcknowledged(ctx, r, writes)
+	return s.advanceTail(ctx, r, writes)
 }
 
 // stillAbsent returns the failed writes that are certainly not in the target, ready to be sent again.
@@ -107,7 +121,7 @@ func (s *Session) stillAbsent(ctx context.Context, r *round, writes []*topic.Wri
 	if _, err := s.m.Target.Refreshed(ctx); err != nil { // for its leaders
 		return nil, err
 	}
-	if s.inDoubt { // a broker that has just come back may still have the request to work through
+	if s.unansweredWrite { // a broker that has just come back may still have the request to work through
 		if _, err := s.m.Target.SettledEnds(ctx); err != nil {
 			return nil, err
 		}
@@ -115,7 +129,7 @@ func (s *Session) stillAbsent(ctx context.Context, r *round, writes []*topic.Wri
 			return nil, err
 		}
 	}
-	if err := s.readTail(ctx, true); err != nil {
+	if err := s.readSettledTail(ctx); err != nil {
 		return nil, err
 	}
 	for _, w := range writes {
@@ -147,24 +161,24 @@ func (s *Session) seal(r *round, writes []*topic.Write) {
 	sealing.SetLimit(runtime.GOMAXPROCS(0))
 	for _, w := range writes {
 		sealing.Go(func() error {
-			w.Batch = r.batches[w.Partition].Seal(s.producer(), s.state.Done.Sequence.At(w.Partition))
+			w.Batch = r.batches[w.Partition].Seal(s.producer(), s.checkpoint.Done.Sequence.At(w.Partition))
 			return nil
 		})
 	}
 	_ = sealing.Wait()
 }
 
-// passAcknowledged moves the tail past the batches that the broker took. It
+// advanceTail moves the tail past the batches that the broker took. It
 // reads only where something came before one.
-func (s *Session) passAcknowledged(ctx context.Context, r *round, writes []*topic.Write) error {
+func (s *Session) advanceTail(ctx context.Context, r *round, writes []*topic.Write) error {
 	ends := slices.Clone(s.tail.Next)
 	for _, w := range writes {
 		p := w.Partition
 		switch end := w.Offset + r.batches[p].Len(); {
-		case failed(w):
+		case failed(w): // stillAbsent has found it in the target, and so passed it
 		case w.Offset == s.tail.Next[p]:
 			s.tail.Landed[p], s.tail.Next[p], ends[p] = w.Offset, end, end
-		case w.Offset >= s.state.Done.Target.At(p):
+		case w.Offset >= s.checkpoint.Done.Target.At(p):
 			ends[p] = max(ends[p], end)
 		default:
 			return s.tail.StartAgain(fmt.Errorf("topic %s, partition %d: a batch was given offset %d, which was in use", s.m.Into.Name, p, w.Offset))

@@ -1,15 +1,18 @@
 // Package copier brings a migration's target up to its source.
 //
 // A [Session] holds the lease, and catches up as often as it is asked. Each time,
-// it takes the stretch of the source that is new through these steps:
+// it takes the range of offsets that is new in the source through these steps:
 //
-//	survey.go    reads it, and finds the keys that are in several partitions
-//	horizon.go   shortens it, if it would overtake records that are still to come
-//	schedule.go  works out what must follow what, and names the keys for which nothing would do
+//	start.go     finds where it begins, and first finishes any round that a crash left
+//	survey.go    reads it, and finds the split keys: those that are in several partitions
+//	deferral.go  shortens it, if it would overtake older records that are still to come
+//	schedule.go  works out what must follow what, and names the keys for which no order would do
 //	late.go      does the same for keys that producers have written straight to the target
 //	target.go    checks that the target can hold it, or creates one that can
 //	queues.go    reads it again, and rounds.go merges it into rounds
-//	send.go      writes each round exactly once
+//	send.go      writes each round exactly once, and says why that is safe
+//
+// Package migrate explains the words that these share.
 package copier
 
 import (
@@ -44,18 +47,18 @@ type Session struct {
 	result Result
 	notify func(Result) // or nil
 
-	begun   bool               // a checkpoint has been stored
-	state   journal.Checkpoint // its slices are replaced, never changed
-	journal *journal.Journal   // nil in a dry run, and until the first write
-	tail    *migrate.Tail      // nil until there is a target
-	saved   time.Time
-	inDoubt bool // a write may still be on its way
+	begun           bool               // a checkpoint has been stored
+	checkpoint      journal.Checkpoint // may be ahead of the stored one, whose slices it shares: replace them, never change them
+	journal         *journal.Journal   // nil in a dry run, and until the first write
+	tail            *migrate.Tail      // nil until there is a target
+	saved           time.Time
+	unansweredWrite bool // it may yet arrive, so the lease must run out and not be released
 
-	splitLately time.Time // when keys were last found in several partitions, or the source grew
+	lastSplit time.Time // when keys were last found in several partitions, or the source grew
 }
 
-// Open takes the lease of a migration that has begun. For a new one that waits
-// until the first write, so that a refusal leaves no topic behind.
+// Open takes the lease of a migration that has begun. A new one takes its lease
+// just before its first write, so that a refusal leaves no topic behind.
 func Open(ctx context.Context, config migrate.Config, options Options) (*Session, error) {
 	m, err := migrate.Open(ctx, config)
 	if err != nil {
@@ -80,7 +83,7 @@ func Open(ctx context.Context, config migrate.Config, options Options) (*Session
 	case stored.Checkpoint == nil:
 		return s, nil
 	case s.DryRun:
-		s.state, s.begun = *stored.Checkpoint, true
+		s.checkpoint, s.begun = *stored.Checkpoint, true
 		return s, nil
 	}
 
@@ -88,11 +91,11 @@ func Open(ctx context.Context, config migrate.Config, options Options) (*Session
 	if err != nil {
 		return nil, err
 	}
-	if err := m.Owns(inherited); err != nil {
+	if err := m.CheckOwn(inherited); err != nil {
 		s.Close(ctx)
 		return nil, fmt.Errorf("topic %s: %w", m.Into.Name, err)
 	}
-	s.state, s.begun, s.tail = *inherited, true, m.NewTail(inherited)
+	s.checkpoint, s.begun, s.tail = *inherited, true, m.NewTail(inherited)
 	return s, nil
 }
 
@@ -104,7 +107,7 @@ func (s *Session) claim(ctx context.Context, progress *topic.Topic) (inherited *
 // Close gives up the lease.
 func (s *Session) Close(ctx context.Context) {
 	if s.journal != nil {
-		s.journal.Close(ctx, !s.inDoubt)
+		s.journal.Close(ctx, !s.unansweredWrite)
 		s.journal = nil
 	}
 }
@@ -114,7 +117,7 @@ func (s *Session) Result() Result { return s.result }
 
 // notifyProgress is called whenever the Result or the position in the source may have changed.
 func (s *Session) notifyProgress() {
-	s.result.Next = s.state.Done.Source
+	s.result.Next = s.checkpoint.Done.Source
 	if s.notify != nil {
 		s.notify(s.result)
 	}
@@ -141,104 +144,37 @@ func (s *Session) catchUp(ctx context.Context) error {
 		return err
 	}
 	if s.m.Source.Partitions > partitions {
-		s.splitLately = began
+		s.lastSplit = began
 	}
 	s.result.Held, s.result.Deferred = source.Held(), 0
 	if s.begun {
 		err = s.resume(ctx, source)
 	} else {
-		err = s.startAfresh(ctx, source, began)
+		err = s.startNew(ctx, source, began)
 	}
 	if err != nil {
 		return err
 	}
 
 	s.notifyProgress()
-	before := s.state.Done.Source
+	before := s.checkpoint.Done.Source
 	from := before.AtLeast(source.Start)
-	if err := s.copy(ctx, stretch{from: from, to: from.AtLeast(source.Stable)}); err != nil || s.DryRun {
+	err = s.copyRanges(ctx, sourceRanges{from: from, to: from.AtLeast(source.Stable)})
+	if err != nil || s.DryRun {
 		return err
 	}
 	s.tail.Vacant = 0
 	if s.result.Deferred == 0 {
-		s.state.SinceMs, s.result.CaughtUpTo = began.UnixMilli(), began
+		s.checkpoint.SinceMs, s.result.CaughtUpTo = began.UnixMilli(), began
 	}
-	if before.Reaches(s.state.Done.Source) && time.Since(s.saved) < time.Second { // an idle copy need not say so often
+	idle := before.Reaches(s.checkpoint.Done.Source)
+	if idle && time.Since(s.saved) < time.Second {
 		return nil
 	}
-	return s.save(ctx)
+	return s.saveCheckpoint(ctx)
 }
 
-func (s *Session) save(ctx context.Context) error {
+func (s *Session) saveCheckpoint(ctx context.Context) error {
 	s.saved = time.Now()
-	return s.journal.Save(ctx, s.state)
-}
-
-// resume reads what has happened in the target since the checkpoint, and
-// finishes a round that was in flight.
-func (s *Session) resume(ctx context.Context, source topic.Bounds) error {
-	round := s.state.Round
-	if !s.DryRun { // which has read the tail already
-		if err := s.readTail(ctx, round != nil); err != nil {
-			return err
-		}
-	}
-	if err := s.m.SourceLoss(&s.state, source); err != nil {
-		return s.tail.StartAgain(err)
-	}
-	if round == nil {
-		s.markTailRead()
-		return nil
-	}
-
-	landed := make([]bool, s.m.Target.Partitions)
-	for p := range landed {
-		var err error
-		if landed[p], err = s.hasLanded(p); err != nil {
-			return err
-		}
-	}
-	from := s.state.Done.Source.Padded(len(round.Source))
-	if err := s.copy(ctx, stretch{from: from, to: from.AtLeast(round.Source), landed: landed}); err != nil || s.DryRun {
-		return err
-	}
-	// The last copy may wake, and send a batch of that round that had no need to be
-	// sent again. Under a new epoch the broker will not take it for one of ours.
-	return s.newEpoch(ctx)
-}
-
-// startAfresh makes the first checkpoint. It is stored just before the first write.
-func (s *Session) startAfresh(ctx context.Context, source topic.Bounds, now time.Time) error {
-	m := s.m
-	s.state = journal.Checkpoint{SourceID: migrate.TopicID(m.Source), Placement: m.Placement.String(), SinceMs: now.UnixMilli()}
-	s.state.KeySchema, s.state.KeySchemaInHeader = m.KeySchema, m.IDInHeader
-	s.state.Done = journal.Position{Source: source.Start, Target: make(topic.Offsets, m.Placement.Count())}
-	if m.Back {
-		if err := s.startBack(ctx); err != nil {
-			return err
-		}
-	}
-	if m.Target != nil {
-		s.tail = m.NewTail(&s.state)
-	}
-	return nil
-}
-
-// startBack begins at the first record that only the new topic has, and at the old one's end.
-func (s *Session) startBack(ctx context.Context) error {
-	forward, err := s.m.Opposite(ctx)
-	if err != nil {
-		return err
-	}
-	if forward == nil {
-		return fmt.Errorf("topic %s is not a copy of %s, so there is no way back to take", s.m.From.Name, s.m.Into.Name)
-	}
-	ends, err := s.m.Target.Ends(ctx)
-	s.state.Start = &journal.Position{Source: forward.DirectFrom(), Target: ends}
-	s.state.Done = *s.state.Start
-	s.state.SinceMs = forward.SinceMs
-	if forward.FirstDirect != nil {
-		s.state.SinceMs = forward.DirectSinceMs
-	}
-	return err
+	return s.journal.Save(ctx, s.checkpoint)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
-// A survey is what reading a stretch shows before any of it is written.
+// A survey is what reading a range shows before any of it is written.
 type survey struct {
 	tally
 	needs   needs
@@ -55,10 +55,10 @@ type occurrence struct {
 	copied    bool // by an earlier catch-up
 }
 
-func (s *Session) survey(ctx context.Context, st stretch) (*survey, error) {
+func (s *Session) survey(ctx context.Context, ranges sourceRanges) (*survey, error) {
 	m := s.m
 	found := &survey{
-		needs: s.newNeeds(), cursors: st.cursors(), clocks: make([]ordering.Clock, len(st.to)),
+		needs: s.newNeeds(), cursors: ranges.cursors(), clocks: make([]ordering.Clock, len(ranges.to)),
 		oldestKeyed: math.MaxInt64, newestKeyed: math.MinInt64,
 	}
 	span := topic.Span(found.cursors)
@@ -79,7 +79,7 @@ func (s *Session) survey(ctx context.Context, st stretch) (*survey, error) {
 		return nil
 	}
 
-	err := s.read(ctx, "checking", st, found.cursors, func(r *record.Record, place migrate.Place) error {
+	err := s.read(ctx, "checking", ranges, found.cursors, func(r *record.Record, place migrate.Place) error {
 		found.add(r.Bytes, r.Tombstone)
 		found.needs.add(r, place)
 		found.narrowsKeys = found.narrowsKeys || place.Narrowed
@@ -91,10 +91,10 @@ func (s *Session) survey(ctx context.Context, st stretch) (*survey, error) {
 	}
 	for p, c := range found.cursors {
 		found.clocks[p].Stop()
-		found.hasGaps = found.hasGaps || c.Vacant > 0 || c.Deleted > 0 || st.from.At(p) > s.state.Done.Source.At(p)
+		found.hasGaps = found.hasGaps || c.Vacant > 0 || c.Deleted > 0 || ranges.from.At(p) > s.checkpoint.Done.Source.At(p)
 		found.shrunk = found.shrunk || c.Deleted > 0
 	}
-	err = s.readTargetSince(ctx, found.oldestKeyed, found.direct.add, func(r *record.Record, original migrate.Copy) error {
+	err = s.readTargetSince(ctx, found.oldestKeyed, found.direct.add, func(r *record.Record, original migrate.Original) error {
 		return note(r, migrate.Place{Partition: r.Partition, Hashed: true}, original.Partition, true)
 	})
 	if err != nil {
@@ -110,7 +110,7 @@ func (found *survey) findSplitKeys(occurrences *spill.Buckets[occurrence], newSe
 		clear(homes)
 		err = occurrences.Each(uint8(bucket), func(o *occurrence) {
 			switch home, known := homes[o.key]; {
-			case !known && o.copied: // the stretch, which was read first, does not have this key
+			case !known && o.copied: // the range, which was read first, does not have this key
 			case !known:
 				homes[o.key] = o.partition
 			case home != o.partition && home != several:
@@ -131,9 +131,9 @@ func (found *survey) findSplitKeys(occurrences *spill.Buckets[occurrence], newSe
 // readTargetSince shows what the target holds that may be as new as a time.
 // When a copy catches up, that is little.
 func (s *Session) readTargetSince(ctx context.Context, since int64,
-	direct func(*record.Record, *topic.BatchHeader) error, copied func(*record.Record, migrate.Copy) error,
+	direct func(*record.Record, *topic.BatchHeader) error, copied func(*record.Record, migrate.Original) error,
 ) error {
-	if s.tail == nil || since == math.MaxInt64 || (topic.Offsets{}).Reaches(s.tail.Next) {
+	if s.tail == nil || since == math.MaxInt64 || s.tail.Next.AllZero() {
 		return nil
 	}
 	target, mark := s.m.Target.Uncommitted(), migrate.MarkOf(s.m.Source)

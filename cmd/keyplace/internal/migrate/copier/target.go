@@ -22,28 +22,28 @@ func (s *Session) checkTarget(ctx context.Context, stored migrate.Stored) error 
 	if !m.Target.MayWrite(ctx) {
 		return fmt.Errorf("topic %s: a copy needs the Write permission", m.Into.Name)
 	}
-	return m.CheckKeeps()
+	return m.CheckRetention()
 }
 
-// prepareTarget checks that the target can take a stretch. For a migration's
+// prepareTarget checks that the target can take a range. For a migration's
 // first, it also creates what is missing, and stores the first checkpoint.
-func (s *Session) prepareTarget(ctx context.Context, st stretch, found *survey) (stretch, error) {
+func (s *Session) prepareTarget(ctx context.Context, ranges sourceRanges, found *survey) (sourceRanges, error) {
 	if found.needs.oldest <= found.needs.newest && s.result.Oldest < 0 {
 		s.result.Oldest, s.result.LargestPartition = found.needs.oldest, found.fullestSource()
 	}
 	if s.m.Target != nil {
 		if err := s.checkNeeds(s.m.Target.Settings, found); err != nil {
-			return st, err
+			return ranges, err
 		}
 	}
 	if s.begun {
-		return st, nil
+		return ranges, nil
 	}
 	progress, err := s.createTopics(ctx, found)
 	if err != nil || s.DryRun {
-		return st, err
+		return ranges, err
 	}
-	return s.begin(ctx, st, found, progress)
+	return s.begin(ctx, ranges, found, progress)
 }
 
 func (s *Session) checkNeeds(target topic.Settings, found *survey) error {
@@ -105,7 +105,7 @@ func (s *Session) createTopics(ctx context.Context, found *survey) (progress *to
 		return nil, err
 	}
 	producer, err := m.Into.Cluster.NewProducer(ctx) // which needs a permission too
-	s.state.ProducerID, s.state.ProducerEpoch, s.result.Created = producer.ID, producer.Epoch, m.Target == nil
+	s.checkpoint.ProducerID, s.checkpoint.ProducerEpoch, s.result.Created = producer.ID, producer.Epoch, m.Target == nil
 	if err != nil || s.DryRun {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (s *Session) createTopics(ctx context.Context, found *survey) (progress *to
 		if err != nil {
 			return nil, err
 		}
-		if err := cmp.Or(m.SetTarget(target), m.CheckKeeps()); err != nil { // someone else may just have created it
+		if err := cmp.Or(m.SetTarget(target), m.CheckRetention()); err != nil { // someone else may just have created it
 			return nil, err
 		}
 	}
@@ -126,30 +126,33 @@ func (s *Session) createTopics(ctx context.Context, found *survey) (progress *to
 }
 
 // begin takes the lease of a new migration, and stores its first checkpoint.
-func (s *Session) begin(ctx context.Context, st stretch, found *survey, progress *topic.Topic) (stretch, error) {
+func (s *Session) begin(ctx context.Context, ranges sourceRanges, found *survey, progress *topic.Topic) (sourceRanges, error) {
 	inherited, err := s.claim(ctx, progress)
 	if err != nil {
-		return st, err
+		return ranges, err
 	}
-	s.state.TargetID = migrate.TopicID(s.m.Target)
-	if inherited != nil && inherited.TargetID == s.state.TargetID {
+	s.checkpoint.TargetID = migrate.TopicID(s.m.Target)
+	if inherited != nil && inherited.TargetID == s.checkpoint.TargetID {
 		// The target was empty at the start, but another copy may have written to it since.
 		ends, err := s.m.Target.SettledEnds(ctx)
-		if err != nil || !s.state.Done.Target.Reaches(ends) || s.m.Owns(inherited) == nil {
-			return st, cmp.Or(err, migrate.Stopf(migrate.RunCopy, "another copy has begun meanwhile"))
+		if err != nil {
+			return ranges, err
+		}
+		if !s.checkpoint.Done.Target.Reaches(ends) || s.m.CheckOwn(inherited) == nil {
+			return ranges, migrate.Stopf(migrate.RunCopy, "another copy has begun meanwhile")
 		}
 	}
 	// What retention took during the survey was gone before the copy began.
 	source, err := s.m.Source.Bounds(ctx)
 	if err != nil {
-		return st, err
+		return ranges, err
 	}
-	found.shrunk = found.shrunk || !st.from.Reaches(source.Start)
-	st.from = st.from.AtLeast(source.Start)
-	st.to = st.to.AtLeast(st.from)
-	s.state.Done.Source, s.begun = st.from, true
+	found.shrunk = found.shrunk || !ranges.from.Reaches(source.Start)
+	ranges.from = ranges.from.AtLeast(source.Start)
+	ranges.to = ranges.to.AtLeast(ranges.from)
+	s.checkpoint.Done.Source, s.begun = ranges.from, true
 	if s.tail == nil {
-		s.tail = s.m.NewTail(&s.state)
+		s.tail = s.m.NewTail(&s.checkpoint)
 	}
-	return st, s.save(ctx)
+	return ranges, s.saveCheckpoint(ctx)
 }

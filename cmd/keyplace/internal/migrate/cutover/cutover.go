@@ -59,15 +59,15 @@ type run struct {
 	said    string
 }
 
-// errFound ends a run that has put its reason in the Result.
-var errFound = errors.New("it is not safe to switch")
+// errUnsafe ends a run that has put its reason in the Result.
+var errUnsafe = errors.New("it is not safe to switch")
 
 // Run can be repeated after anything. It never blocks a producer, and deletes no topic.
 func Run(ctx context.Context, configs []migrate.Config, options Options) (Result, error) {
 	r := &run{Options: options, configs: configs, result: Result{Topics: make([]Topic, len(configs))}}
 	for !r.result.Safe {
 		err := r.attempt(ctx)
-		if errors.Is(err, errFound) {
+		if errors.Is(err, errUnsafe) {
 			break
 		} else if err != nil {
 			return r.result, err
@@ -87,7 +87,7 @@ func (r *run) attempt(ctx context.Context) error {
 	for i, copied := range copies {
 		r.result.Topics[i].Copied = r.result.Topics[i].Copied.Plus(copied)
 		if copied.Stopped {
-			err = errFound
+			err = errUnsafe
 		}
 	}
 	if err != nil {
@@ -107,7 +107,7 @@ func (r *run) attempt(ctx context.Context) error {
 func (r *run) whileFollowing(ctx context.Context, sources *sources) error {
 	var verified bool
 	var lastVerified, lastGroups time.Time
-	for ; ; _ = topic.Sleep(ctx, lookEvery) {
+	for {
 		written, err := sources.look(ctx)
 		if err != nil {
 			return err
@@ -133,9 +133,13 @@ func (r *run) whileFollowing(ctx context.Context, sources *sources) error {
 			r.say("Waiting for the copy to catch up.")
 		case time.Since(lastGroups) > groupsEvery:
 			lastGroups = time.Now()
-			if done, err := r.moveGroups(ctx); done || err != nil {
+			done, err := r.moveGroups(ctx)
+			if done || err != nil {
 				return err
 			}
+		}
+		if err := topic.Sleep(ctx, lookEvery); err != nil {
+			return err
 		}
 	}
 }
@@ -159,7 +163,7 @@ func (r *run) verify(ctx context.Context) (whole bool, err error) {
 			return false, err
 		}
 		if len(verified.Faults) > 0 {
-			return false, errFound
+			return false, errUnsafe
 		}
 		whole = whole && verified.OK()
 	}
@@ -176,7 +180,7 @@ func (r *run) moveGroups(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	if slices.ContainsFunc(r.result.Groups, func(s groups.Standing) bool { return s.Problem != nil }) {
-		return false, errFound
+		return false, errUnsafe
 	}
 	var active []string
 	for i, standing := range r.result.Groups {

@@ -14,8 +14,8 @@ const version = 2
 // An entry is a record in the progress topic.
 type entry struct {
 	Version int `json:"version"`
-	// The state is the last entry that is at this offset, which makes appending
-	// one a compare-and-swap. A note has -1.
+	// At is the offset at which its writer expected it. An entry counts only if it
+	// is there, which makes appending one a compare-and-swap. A note has -1.
 	At         int64       `json:"at"`
 	Owner      string      `json:"owner,omitempty"`
 	LeaseMs    int64       `json:"lease_ms"` // how long the owner may be silent; 0 once it has finished

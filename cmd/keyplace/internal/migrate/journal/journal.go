@@ -40,8 +40,8 @@ type Journal struct {
 	topic *topic.Topic
 	lease time.Duration
 
-	turn    chan struct{} // held while mine is used
-	mine    entry         // At is the topic's end
+	lock    chan struct{} // guards next and trimmed; unlike a mutex, a wait for it can be cancelled
+	next    entry         // the next to append: At is the topic's end. It has no Owner once taken over
 	trimmed int64
 	renewed atomic.Pointer[time.Time] // when the last valid entry was sent
 
@@ -51,25 +51,26 @@ type Journal struct {
 // Claim waits out the last owner's lease, and refuses if that owner is alive.
 // It returns the checkpoint that it inherits, if any.
 func Claim(ctx context.Context, progress *topic.Topic, lease time.Duration, waiting func()) (*Journal, *Checkpoint, error) {
-	seen := map[int64]bool{}
-	alive := func(s State) bool {
+	// A dead owner can show two entries: its last, and one that was on its way. A third is a sign of life.
+	entries := map[int64]bool{}
+	ownerIsAlive := func() bool { return len(entries) > 2 }
+	last, err := Watch(ctx, progress, func(s State) bool {
 		if s.LeaseMs > 0 {
-			seen[s.At] = true
+			entries[s.At] = true
 			waiting()
 		}
-		return len(seen) > 2 // one more entry may have been on its way when its writer died
-	}
-	last, err := Watch(ctx, progress, alive)
+		return ownerIsAlive()
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(seen) > 2 {
+	if ownerIsAlive() {
 		return nil, nil, fmt.Errorf("another copy is running: %s", last.Owner)
 	}
 	host, _ := os.Hostname()
 	owner := fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:8])
-	j := &Journal{topic: progress, lease: lease, turn: make(chan struct{}, 1)}
-	j.mine = entry{version, last.end, owner, lease.Milliseconds(), last.Checkpoint, last.Notes}
+	j := &Journal{topic: progress, lease: lease, lock: make(chan struct{}, 1)}
+	j.next = entry{version, last.end, owner, lease.Milliseconds(), last.Checkpoint, last.Notes}
 	if err := j.Renew(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -93,11 +94,11 @@ func (j *Journal) startHeartbeat(ctx context.Context) {
 	}
 }
 
-// Held reports whether the lease has at least half of its time left, which is
+// HasTimeLeft reports whether the lease has at least half of its time left, which is
 // for a write to arrive in. A successor counts from when it sees the last entry,
 // and so from later. Wall time counts too, since the other clock stops while a
 // machine is suspended.
-func (j *Journal) Held() bool {
+func (j *Journal) HasTimeLeft() bool {
 	renewed, now := *j.renewed.Load(), time.Now()
 	return max(now.Sub(renewed), now.Round(0).Sub(renewed)) < j.lease/2
 }
@@ -129,24 +130,24 @@ func (j *Journal) Close(ctx context.Context, release bool) {
 // update appends a changed entry, unless another owner has appended one first.
 func (j *Journal) update(ctx context.Context, change func(*entry)) error {
 	select {
-	case j.turn <- struct{}{}:
-		defer func() { <-j.turn }()
+	case j.lock <- struct{}{}:
+		defer func() { <-j.lock }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if j.mine.Owner == "" {
+	if j.next.Owner == "" {
 		return ErrTakenOver
 	}
-	change(&j.mine)
+	change(&j.next)
 	for {
 		sent := time.Now()
-		offset, err := appendEntry(ctx, j.topic, j.mine)
+		offset, err := appendEntry(ctx, j.topic, j.next)
 		if err != nil {
 			return err
 		}
-		if offset == j.mine.At {
+		if offset == j.next.At {
 			j.renewed.Store(&sent)
-			j.mine.At++
+			j.next.At++
 			j.trim(ctx)
 			return nil
 		}
@@ -155,20 +156,20 @@ func (j *Journal) update(ctx context.Context, change func(*entry)) error {
 		if err != nil {
 			return err
 		}
-		if last.Version > 0 && last.At >= j.mine.At && last.Owner != j.mine.Owner {
-			j.mine.Owner = ""
+		if last.Version > 0 && last.At >= j.next.At && last.Owner != j.next.Owner {
+			j.next.Owner = ""
 			return ErrTakenOver
 		}
-		j.mine.At = last.end
-		j.mine.add(last.Notes)
+		j.next.At = last.end
+		j.next.add(last.Notes)
 	}
 }
 
 // trim deletes old entries, if the user may.
 func (j *Journal) trim(ctx context.Context) {
-	if j.mine.At >= j.trimmed+trimEvery {
-		j.trimmed = j.mine.At
-		_, _ = j.topic.Cluster.Admin().DeleteRecords(ctx, kadm.OffsetsList{{Topic: j.topic.Name, At: j.mine.At - trimEvery/2}}.Offsets())
+	if j.next.At >= j.trimmed+trimEvery {
+		j.trimmed = j.next.At
+		_, _ = j.topic.Cluster.Admin().DeleteRecords(ctx, kadm.OffsetsList{{Topic: j.topic.Name, At: j.next.At - trimEvery/2}}.Offsets())
 	}
 }
 

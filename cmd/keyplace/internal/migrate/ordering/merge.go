@@ -39,7 +39,8 @@ func Merge(partitions int, records Records, waits Waits) error {
 	err := m.start()
 	for err == nil && len(m.ready.entries) > 0 {
 		p := m.ready.pop()
-		if m.heads[p], err = records.Take(p); err == nil {
+		m.heads[p], err = records.Take(p)
+		if err == nil {
 			err = m.advance(p)
 		}
 	}
@@ -65,7 +66,8 @@ func BreakCycles(partitions int, waits Waits, breakNext func(partition int) erro
 		p := m.weakestInCycle(blocked)
 		awaited := waits.Next(p).Older.Partition
 		m.waiters[awaited] = slices.DeleteFunc(m.waiters[awaited], func(w waiter) bool { return w.partition == p })
-		if err = breakNext(p); err == nil {
+		err = breakNext(p)
+		if err == nil {
 			err = m.advance(p)
 		}
 	}

@@ -85,7 +85,7 @@ func (h *histories) compare(bucket uint8) error {
 	h.pairs.reset()
 	h.orders.reset()
 	err := cmp.Or(
-		h.earlier.Each(bucket, func(t *trace) { h.follow(t) }),
+		h.earlier.Each(bucket, func(t *trace) { h.addToOrder(t) }),
 		h.copies.Each(bucket, h.addCopy),
 		h.originals.Each(bucket, h.addOriginal),
 	)
@@ -107,20 +107,22 @@ func (h *histories) compare(bucket uint8) error {
 	return err
 }
 
-// follow returns the key's order if t breaks it for the first time.
-func (h *histories) follow(t *trace) (broken *keyOrder) {
+// addToOrder returns the key's order if t breaks it for the first time.
+func (h *histories) addToOrder(t *trace) (broken *keyOrder) {
 	if !t.hashed || h.AnyOrder {
 		return nil
 	}
 	order, _ := h.orders.at(t.key)
-	if _, inOrder := order.Add(t.stamp()); inOrder || order.named {
+	_, inOrder := order.Add(t.stamp())
+	if inOrder || order.named {
 		return nil
 	}
 	return order
 }
 
 func (h *histories) addCopy(t *trace) {
-	if broken := h.follow(t); broken != nil && !t.isDirect() { // when a producer writes is its own affair
+	broken := h.addToOrder(t)
+	if broken != nil && !t.isDirect() { // when a producer writes is its own affair
 		broken.named = true
 		h.result.blameCopy(Reordered, t)
 	}
@@ -147,7 +149,8 @@ func (h *histories) addOriginal(t *trace) {
 	case h.uncopied(t):
 		h.result.Uncopied++
 	case h.retention.goneFromSource(t): // while it was read
-	case h.retention.excuse(t):
+	case h.retention.mayHaveRemovedCopy(t):
+		h.retention.countRemovedCopy(t)
 		h.result.Expired++
 	default:
 		h.pairOf(t).original.add(t)
@@ -173,7 +176,8 @@ func (v *verifier) checkRoutingOrder(bucket uint8) error {
 	orders.reset()
 	return v.routed.Each(bucket, func(t *trace) {
 		order, _ := orders.at(t.key)
-		if other, inOrder := order.Add(t.stamp()); !inOrder && t.timestamp < other.Timestamp && !order.named {
+		other, inOrder := order.Add(t.stamp())
+		if !inOrder && t.timestamp < other.Timestamp && !order.named {
 			order.named = true
 			v.result.blameCopy(Reordered, t)
 		}

@@ -82,7 +82,7 @@ func (l *latest) addCopy(t *trace) {
 }
 
 func (l *latest) addOriginal(t *trace) {
-	if l.uncopied(t) && (l.hasCopied || !l.targetHasGaps) {
+	if l.uncopied(t) && (l.hasCheckpoint || !l.targetHasGaps) {
 		l.result.Uncopied++
 		k, _ := l.keys.at(t.key)
 		k.unsettled = true
@@ -133,7 +133,8 @@ func (l *latest) judge(k *keyState) {
 		}
 	case l.uncopied(want):
 		l.result.Uncopied++
-	case !k.inTarget && l.retention.excuse(want):
+	case !k.inTarget && l.retention.mayHaveRemovedCopy(want):
+		l.retention.countRemovedCopy(want)
 		l.result.Expired++
 	default:
 		l.result.blameOriginal(Stale, want)

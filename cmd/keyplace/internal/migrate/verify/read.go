@@ -49,7 +49,7 @@ func (v *verifier) read(ctx context.Context) (source topic.Bounds, err error) {
 	if source, err = v.readSource(ctx); err != nil {
 		return source, err
 	}
-	if (topic.Offsets{}).Reaches(v.from.Target) || v.oldest == math.MaxInt64 {
+	if v.from.Target.AllZero() || v.oldest == math.MaxInt64 {
 		return source, nil
 	}
 	since, err := v.Target.OffsetsAt(ctx, v.oldest, v.from.Target)
@@ -59,9 +59,9 @@ func (v *verifier) read(ctx context.Context) (source topic.Bounds, err error) {
 	return source, v.readTraces(ctx, topic.Cursors(since, v.from.Target), &v.earlier)
 }
 
-// laps is how often a topic is read on to its new end. Compaction may remove a
+// reads is how often a topic is read on to its new end. Compaction may remove a
 // record, before the read gets to it, in favour of one that was written meanwhile.
-func (v *verifier) laps() int {
+func (v *verifier) reads() int {
 	if v.result.Compacted {
 		return 2
 	}
@@ -75,8 +75,8 @@ func (v *verifier) readTarget(ctx context.Context) error {
 	}
 	cursors := topic.Cursors(bounds.Start.AtLeast(v.from.Target), bounds.Stable)
 	v.retention = newRetention(v.Source.Settings, cursors)
-	for lap := range v.laps() {
-		if lap > 0 {
+	for read := range v.reads() {
+		if read > 0 {
 			if bounds, err = v.Target.Bounds(ctx); err != nil {
 				return err
 			}
@@ -103,7 +103,7 @@ func (v *verifier) committedTarget(ctx context.Context) (bounds topic.Bounds, er
 	if err != nil {
 		return bounds, err
 	}
-	return bounds, v.Target.Cluster.Retry(ctx, func() error {
+	err = v.Target.Cluster.Retry(ctx, func() error {
 		bounds, err = v.Target.Bounds(ctx)
 		if err == nil && !bounds.Stable.Reaches(ends) {
 			v.Progress("waiting for a transaction in the target", 0, -1)
@@ -111,6 +111,7 @@ func (v *verifier) committedTarget(ctx context.Context) (bounds topic.Bounds, er
 		}
 		return err
 	})
+	return bounds, err
 }
 
 // readTraces reads the target. What this pass covers is checked on the way.
@@ -160,7 +161,7 @@ func (v *verifier) noteCopy(t *trace) {
 	v.oldest = min(v.oldest, t.timestamp)
 	v.retention.sawCopy(t)
 	switch p := int(t.partition); {
-	case !v.hasCopied:
+	case !v.hasCheckpoint:
 		if p >= len(v.copied) {
 			v.copied = v.copied.Padded(p + 1)
 		}
@@ -184,11 +185,11 @@ func (v *verifier) addCopy(bucket uint8, t trace, keys []migrate.OrderKey) error
 
 func (v *verifier) readSource(ctx context.Context) (bounds topic.Bounds, err error) {
 	var cursors []*topic.Cursor
-	for lap := range v.laps() {
+	for read := range v.reads() {
 		if bounds, err = v.SourceBounds(ctx); err != nil {
 			return bounds, err
 		}
-		if lap == 0 {
+		if read == 0 {
 			cursors = topic.Cursors(bounds.Start.AtLeast(v.from.Source), bounds.Stable)
 		}
 		cursors = append(cursors, topic.Cursors(nil, bounds.Stable)[len(cursors):]...) // it may have grown

@@ -16,7 +16,7 @@ type retention struct {
 	sourceStart topic.Offsets
 	target      []*topic.Cursor
 	targetStart topic.Offsets
-	removed     []int64               // by target partition, how many more records it can have removed
+	removed     topic.Offsets         // by target partition, how many more records it can have removed
 	firstKept   map[route]firstRecord // where that is any
 }
 
@@ -63,7 +63,7 @@ func (r *retention) sourceRead(start topic.Offsets, cursors []*topic.Cursor) {
 	}
 }
 
-func (r *retention) tookAny() bool { return !(topic.Offsets{}).Reaches(r.removed) }
+func (r *retention) tookAny() bool { return !r.removed.AllZero() }
 
 // goneFromTarget reports a copy that was read, but deleted before the read ended.
 func (r *retention) goneFromTarget(copied *trace) bool {
@@ -75,16 +75,16 @@ func (r *retention) goneFromSource(t *trace) bool {
 	return r.expires && t.offset < r.sourceStart.At(int(t.partition))
 }
 
-// excuse reports an original that has expired, and whose copy the target's
+// mayHaveRemovedCopy reports an original that has expired, and whose copy the target's
 // retention may have removed. That takes only from the start of a partition.
-func (r *retention) excuse(original *trace) bool {
+func (r *retention) mayHaveRemovedCopy(original *trace) bool {
 	p := original.targetPartition
 	if r.removed[p] == 0 || original.timestamp >= r.expiredBefore {
 		return false
 	}
-	if first, kept := r.firstKept[routeOf(original)]; kept && first.targetOffset >= r.targetStart[p] && original.offset >= first.offset {
-		return false
-	}
-	r.removed[p]--
-	return true
+	first, kept := r.firstKept[routeOf(original)]
+	return !kept || first.targetOffset < r.targetStart[p] || original.offset < first.offset
 }
+
+// countRemovedCopy sets one removed record against the original, so that it explains no other.
+func (r *retention) countRemovedCopy(original *trace) { r.removed[original.targetPartition]-- }

@@ -26,8 +26,8 @@ type verifier struct {
 	from journal.Position // where this pass begins
 	// copied is where the copy stands in the source. It only tells a record that is
 	// still to be copied from one that was dropped: both fail.
-	copied    topic.Offsets
-	hasCopied bool // or else there is no progress, and the copies themselves tell
+	copied        topic.Offsets
+	hasCheckpoint bool // or else there is no progress, and the copies themselves tell
 
 	originals, copies spill.Buckets[trace]
 	earlier           spill.Buckets[trace] // the target's from before this pass, which a new record must not overtake
@@ -65,7 +65,13 @@ func Run(ctx context.Context, config migrate.Config, onlyNew bool) (Result, erro
 	}
 
 	source, err := v.read(ctx)
-	if err := cmp.Or(err, v.compare(), v.nameExamples(ctx)); err != nil {
+	if err == nil {
+		err = v.compare()
+	}
+	if err == nil {
+		err = v.nameExamples(ctx)
+	}
+	if err != nil {
 		return Result{}, err
 	}
 	switch {
@@ -88,7 +94,7 @@ func (v *verifier) choosePass(stored migrate.Stored, onlyNew bool) error {
 	case c.Start != nil:
 		v.from = *c.Start
 	}
-	v.copied, v.hasCopied = c.Done.Source, true
+	v.copied, v.hasCheckpoint = c.Done.Source, true
 	if last := stored.Notes.Verified; onlyNew && last != nil && last.Source != nil {
 		v.from, v.result.OnlyNew = *last, true
 	}
