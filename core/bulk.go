@@ -15,6 +15,23 @@ func (s Scheme) ReadsHeaders() bool {
 	return s.steps != nil && (s.decoder.mayReadHeaders || slices.ContainsFunc(s.parts, readsHeader))
 }
 
+// HashKeys sets each of hashes to [Scheme.Hash] of the key with its index, if the scheme
+// hashes keys as they are. Otherwise it does nothing, and returns false. It does not
+// tell which keys the scheme spreads: only a null or empty one can be.
+func (s Scheme) HashKeys(hashes []int32, keys [][]byte) bool {
+	if s.steps == nil || s.custom != nil || s.parts != nil || s.columns != nil {
+		return false
+	}
+	done := 0
+	for ; s.hash.four != nil && done+4 <= len(keys); done += 4 {
+		s.hash.four((*[4]int32)(hashes[done:]), (*[4][]byte)(keys[done:]))
+	}
+	for i := done; i < len(keys); i++ {
+		hashes[i] = int32(s.hash.bytes(keys[i]))
+	}
+	return true
+}
+
 // PartitionHashes sets each of partitions to [Scheme.PartitionHash] of the hash
 // with its index, in a third of the time.
 func (s Scheme) PartitionHashes(partitions, hashes []int32, n int) error {

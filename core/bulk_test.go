@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -27,6 +28,32 @@ func TestPartitionHashesAgreesWithPartitionHash(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestHashKeysAgreesWithHash(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	keys, hashes := make([][]byte, 203), make([]int32, 203)
+	for i := range keys {
+		for range random.IntN(12) {
+			keys[i] = append(keys[i], byte(random.Uint32()))
+		}
+	}
+	for _, info := range core.Catalog() {
+		scheme := core.MustParse(info.Name)
+		if done := scheme.HashKeys(hashes, keys); done != (len(info.Types) == 0) {
+			t.Errorf("%s: got %v", scheme, done)
+		} else if !done {
+			continue
+		}
+		for i, key := range keys {
+			if want, err := scheme.Hash(key); hashes[i] != want && !errors.Is(err, core.ErrKeyless) {
+				t.Errorf("%s, key %q: got %d, want %d, %v", scheme, key, hashes[i], want, err)
+			}
+		}
+	}
+	if core.MustParse("java/windowed").HashKeys(hashes, keys) {
+		t.Error("a scheme with a part hashed whole keys")
 	}
 }
 

@@ -15,6 +15,8 @@ type hashFunction struct {
 	// bytes hashes a key as it is. A system with columns may have it too, as the
 	// short way to the hash of one string.
 	bytes func(key []byte) uint32
+	// four, if set, gives the same for four keys in less time.
+	four func(hashes *[4]int32, keys *[4][]byte)
 
 	types      kindSet         // the column types that it takes, if any
 	refusals   map[kind]string // why it does not take some others
@@ -36,16 +38,34 @@ type hashFunction struct {
 
 var (
 	crc32Hash = hashFunction{name: "CRC-32", bytes: crc32.ChecksumIEEE}
-	fnv1aHash = hashFunction{name: "FNV-1a", bytes: fnv1a}
+	fnv1aHash = hashFunction{name: "FNV-1a", bytes: fnv1a, four: fnv1aOfFour}
 )
 
+const fnvBasis, fnvPrime = 2166136261, 16777619
+
 // fnv1a is written out because hash/fnv costs two interface calls per key.
-func fnv1a(key []byte) uint32 {
-	hash := uint32(2166136261)
-	for _, b := range key {
-		hash = (hash ^ uint32(b)) * 16777619
+func fnv1a(key []byte) uint32 { return fnv1aFrom(fnvBasis, key) }
+
+func fnv1aFrom(hash uint32, rest []byte) uint32 {
+	for _, b := range rest {
+		hash = (hash ^ uint32(b)) * fnvPrime
 	}
 	return hash
+}
+
+// fnv1aOfFour takes the keys in step, because each byte has to wait for the
+// multiplication before it.
+func fnv1aOfFour(hashes *[4]int32, keys *[4][]byte) {
+	n := min(len(keys[0]), len(keys[1]), len(keys[2]), len(keys[3]))
+	k0, k1, k2, k3 := keys[0][:n], keys[1][:n], keys[2][:n], keys[3][:n]
+	var h0, h1, h2, h3 uint32 = fnvBasis, fnvBasis, fnvBasis, fnvBasis
+	for i := range n {
+		h0, h1 = (h0^uint32(k0[i]))*fnvPrime, (h1^uint32(k1[i]))*fnvPrime
+		h2, h3 = (h2^uint32(k2[i]))*fnvPrime, (h3^uint32(k3[i]))*fnvPrime
+	}
+	for j, hash := range [4]uint32{h0, h1, h2, h3} {
+		hashes[j] = int32(fnv1aFrom(hash, keys[j][n:]))
+	}
 }
 
 // seeded returns a hash of bytes whose seed the notation may give, signed or unsigned.

@@ -20,7 +20,6 @@ type batch struct {
 	keys       keyColumn
 	newKeys    keyColumn // from Config.Rekey
 	anyUnsized bool
-	blanks     []int // the rows with a null or empty key
 
 	fingerprints []keytable.Fingerprint
 	from         placed
@@ -37,9 +36,6 @@ type row struct {
 }
 
 func (b *batch) add(r *Record, withHeaders bool) {
-	if len(r.Key) == 0 {
-		b.blanks = append(b.blanks, len(b.rows))
-	}
 	b.anyUnsized = b.anyUnsized || r.Bytes < 0
 	b.rows = append(b.rows, row{max(r.Count, 1), max(r.Bytes, 0), int32(max(r.Partition, Unknown)), r.Bytes < 0})
 	b.keys.add(r, withHeaders)
@@ -52,7 +48,7 @@ func (b *batch) addRekeyed(r *Record, err error) {
 }
 
 func (b *batch) reset() {
-	b.rows, b.blanks, b.anyUnsized = b.rows[:0], b.blanks[:0], false
+	b.rows, b.anyUnsized = b.rows[:0], false
 	b.keys.reset()
 	b.newKeys.reset()
 }
@@ -61,42 +57,45 @@ func (b *batch) full() bool {
 	return len(b.rows) == batchRows || len(b.keys.data)+len(b.newKeys.data) > batchKeyBytes
 }
 
-// A keyColumn holds each row's key, followed by its headers.
+// A keyColumn holds each row's key and headers.
 type keyColumn struct {
-	data  []byte
-	spans []span
-	errs  []error // for new keys only: why a row has none
-}
-
-type span struct {
-	start, keyEnd, end int32
-	null               bool
+	keys    [][]byte
+	headers []record.Headers // empty if no placement reads them
+	errs    []error          // for new keys only: why a row has none
+	blanks  []int            // the rows with a null or empty key
+	data    []byte           // what keys and headers point into
 }
 
 func (c *keyColumn) add(r *Record, withHeaders bool) {
-	start := len(c.data)
-	c.data = append(c.data, r.Key...)
-	if withHeaders {
-		c.data = append(c.data, r.Headers...)
+	if len(r.Key) == 0 {
+		c.blanks = append(c.blanks, len(c.keys))
 	}
-	c.spans = append(c.spans, span{int32(start), int32(start + len(r.Key)), int32(len(c.data)), r.Key == nil})
+	c.keys = append(c.keys, c.keep(r.Key))
+	if withHeaders {
+		c.headers = append(c.headers, c.keep(r.Headers))
+	}
+}
+
+func (c *keyColumn) keep(bytes []byte) []byte {
+	if bytes == nil {
+		return nil
+	}
+	c.data = append(c.data, bytes...)
+	return c.data[len(c.data)-len(bytes):]
 }
 
 // reset leaves data not nil, so that an empty key is not either.
 func (c *keyColumn) reset() {
-	c.data, c.spans, c.errs = slices.Grow(c.data[:0], 1), c.spans[:0], c.errs[:0]
+	*c = keyColumn{c.keys[:0], c.headers[:0], c.errs[:0], c.blanks[:0], slices.Grow(c.data[:0], 1)}
 }
 
-func (c *keyColumn) key(row int) []byte {
-	s := &c.spans[row]
-	if s.null {
+func (c *keyColumn) key(row int) []byte { return c.keys[row] }
+
+func (c *keyColumn) headersOf(row int) record.Headers {
+	if len(c.headers) == 0 {
 		return nil
 	}
-	return c.data[s.start:s.keyEnd]
-}
-
-func (c *keyColumn) headers(row int) record.Headers {
-	return c.data[c.spans[row].keyEnd:c.spans[row].end]
+	return c.headers[row]
 }
 
 func newBatch() *batch {

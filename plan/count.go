@@ -84,7 +84,7 @@ func (c *counter) addKeyCounters() {
 		add(&observedKeys{newKeyTable[seenIn](budget, c.From, byKey)}, byKey...)
 	}
 	for _, f := range byRecord {
-		add(&routedKeys{newKeyTable[route](budget, c.From, []*target{f})}, f)
+		add(&routedKeys{keyTable: newKeyTable[route](budget, c.From, []*target{f})}, f)
 	}
 }
 
@@ -141,7 +141,7 @@ func (c *counter) count(b *batch) error {
 }
 
 func (c *counter) countBlanks(b *batch) {
-	for _, i := range b.blanks {
+	for _, i := range b.keys.blanks {
 		if b.keys.key(i) == nil {
 			c.nullKeys += b.rows[i].count
 		} else {

@@ -55,27 +55,16 @@ func (f *family) place(p *placed, keys *keyColumn) {
 }
 
 func (f *family) hash(p *placed, keys *keyColumn) {
-	p.hashes, p.spread, p.refused = resized(p.hashes, len(keys.spans)), p.spread[:0], p.refused[:0]
-	headers := new(Record)
-	for i := range p.hashes {
-		var (
-			hash int32
-			err  error
-		)
-		switch {
-		case len(keys.errs) > 0 && keys.errs[i] != nil:
+	p.hashes, p.spread, p.refused = resized(p.hashes, len(keys.keys)), p.spread[:0], p.refused[:0]
+	r := new(Record)
+	hashRow := func(i int) {
+		var err error
+		if len(keys.errs) > 0 && keys.errs[i] != nil {
 			err = keys.errs[i]
-		case f.custom:
-			var partition int
-			partition, err = f.scheme.Partition(keys.key(i), f.counts[0])
-			hash = int32(partition)
-		default:
-			var digest core.Digest
-			headers.Headers = keys.headers(i)
-			digest, err = f.scheme.Digest(keys.key(i), headers)
-			hash = digest.Hash()
+		} else {
+			r.Key, r.Headers = keys.key(i), keys.headersOf(i)
+			p.hashes[i], err = f.hashRecord(r)
 		}
-		p.hashes[i] = hash
 		switch {
 		case err == nil:
 		case errors.Is(err, core.ErrKeyless):
@@ -84,6 +73,24 @@ func (f *family) hash(p *placed, keys *keyColumn) {
 			p.refused = append(p.refused, refusedRow{i, err})
 		}
 	}
+	if len(keys.errs) == 0 && f.scheme.HashKeys(p.hashes, keys.keys) {
+		for _, i := range keys.blanks {
+			hashRow(i)
+		}
+		return
+	}
+	for i := range p.hashes {
+		hashRow(i)
+	}
+}
+
+func (f *family) hashRecord(r *Record) (int32, error) {
+	if f.custom {
+		partition, err := f.scheme.Partition(r.Key, f.counts[0])
+		return int32(partition), err
+	}
+	digest, err := f.scheme.Digest(r.Key, r)
+	return digest.Hash(), err
 }
 
 func (f *family) reduce(partitions, hashes []int32, n int) {

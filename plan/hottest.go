@@ -46,7 +46,7 @@ func (h *hottest) add(b *batch, to *placed, scheme core.Scheme, keys *keyColumn)
 			continue
 		}
 		if hash != h.hash || h.top.Records == 0 {
-			h.hash, h.top = hash, routingKeyOf(scheme, &Record{Key: keys.key(i), Headers: keys.headers(i)})
+			h.hash, h.top = hash, routingKeyOf(scheme, &Record{Key: keys.key(i), Headers: keys.headersOf(i)})
 		}
 		h.top.Records = bucket.records
 	}

@@ -9,7 +9,17 @@ import (
 // routedKeys is for one family, in a plan where headers may send the records of one
 // key to different partitions. Most keys still take one route, which the table holds.
 // Each further flow of a key takes a slot of its own.
-type routedKeys struct{ keyTable[route] }
+type routedKeys struct {
+	keyTable[route]
+	// recent holds some other routes that have been counted. Where a header routes null
+	// keys, nearly every record takes one of them.
+	recent [1 << 14]keyRoute
+}
+
+type keyRoute struct {
+	key keytable.Fingerprint
+	route
+}
 
 // A route says where a record is, and where it goes at any count.
 type route struct {
@@ -46,6 +56,11 @@ func (k *routedKeys) count(b *batch) error {
 			return nil
 		}
 		stored.otherFrom, stored.otherTo = stored.otherFrom || otherFrom, stored.otherTo || otherTo
+		recent := &k.recent[(b.fingerprints[i].Rank()+uint64(now.hash)+31*uint64(now.from))%uint64(len(k.recent))]
+		if *recent == (keyRoute{b.fingerprints[i], now}) {
+			return nil
+		}
+		*recent = keyRoute{b.fingerprints[i], now}
 		return k.addOtherRoute(b, i, *stored)
 	})
 }

@@ -95,8 +95,8 @@ func (t *tally) addBatch(b *batch, to []int32, newKeys []int64) error {
 		}
 	}
 
-	for _, i := range b.blanks {
-		if p := (pair{from[i], to[i]}); t.decodes(p) && !t.keyless(p) && len(b.keys.headers(i)) == 0 {
+	for _, i := range b.keys.blanks {
+		if p := (pair{from[i], to[i]}); t.decodes(p) && !t.keyless(p) && len(b.keys.headersOf(i)) == 0 {
 			t.blanks += b.rows[i].count
 		}
 	}

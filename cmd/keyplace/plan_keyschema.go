@@ -65,7 +65,7 @@ func (f *planFlags) inspectTopic(cmd *cobra.Command, config migrate.Config) (rek
 		} else if err != nil {
 			return rekey.Form{}, err
 		}
-		f.to = []countRange{{scheme: present, first: t.Partitions, last: t.Partitions}}
+		f.to = []countRange{{scheme: present, first: present.Count(), last: present.Count()}}
 	}
 	return rekey.FormOf(cmd.Context(), t)
 }

@@ -21,7 +21,7 @@ func (f *planFlags) commandLine(from source.Info, r plan.Result) advice.CommandL
 	if !from.Topic && f.source.connection.Brokers == "" {
 		connection = append([]string{"-b", "HOST:9092"}, connection...)
 	}
-	common, schemas := slices.Concat(connection, []string{"-t", topic}), f.schemas.flags()
+	common := slices.Concat(connection, f.schemas.flags(), []string{"-t", topic})
 	command := func(verb string, flags ...[]string) string {
 		words := []string{"keyplace", verb}
 		for _, word := range slices.Concat(common, slices.Concat(flags...)) {
@@ -30,7 +30,7 @@ func (f *planFlags) commandLine(from source.Info, r plan.Result) advice.CommandL
 		return strings.Join(words, " ")
 	}
 	target := nextVersion(topic)
-	migration := slices.Concat(schemas, []string{"--to-topic", target, "--to", r.To.String()})
+	migration := []string{"--to-topic", target, "--to", r.To.String()}
 	if f.keySchema != 0 {
 		migration = append(migration, "--to-key-schema", strconv.Itoa(f.keySchema))
 	}
@@ -41,7 +41,7 @@ func (f *planFlags) commandLine(from source.Info, r plan.Result) advice.CommandL
 	return advice.CommandLine{
 		FromFlag: "--from", MemoryFlag: "--memory", SourceFlags: "-t or --file",
 		Target:     target,
-		HasSecrets: slices.ContainsFunc(slices.Concat(common, schemas), func(word string) bool { return strings.HasSuffix(word, secret) }),
+		HasSecrets: slices.ContainsFunc(common, func(word string) bool { return strings.HasSuffix(word, secret) }),
 		Audit:      command("audit"),
 		DryRun:     command("migrate copy", migration, []string{"--dry-run"}),
 		Cutover:    command("migrate cutover", migration),

@@ -32,15 +32,6 @@ func keyFile(b *testing.B, name, header string, rows int, row func(w *bufio.Writ
 
 func keyLine(w *bufio.Writer, key []byte) { _, _ = w.Write(append(key, '\n')) }
 
-func BenchmarkPlan(b *testing.B) {
-	harness.Require(b, "duckdb", "DuckDB (conda-forge's duckdb-cli)")
-	path := keyFile(b, "keys.txt", "", 20_000_000, keyLine)
-	timed(b, "by=peer", fixed("duckdb", "-c", fmt.Sprintf(`SET temp_directory = '%s'; SELECT count(*), sum(n), max(n) FROM (
-		SELECT key, count(*) AS n FROM read_csv('%s', header = false, columns = {'key': 'VARCHAR'}) GROUP BY key)`, b.TempDir(), path)))
-	timed(b, "by=keyplace", fixed(harness.Binary(b), "plan", "--file", path, "--from", "sarama@12", "--to", "java@24"))
-	timed(b, "1000-partitions/by=keyplace", fixed(harness.Binary(b), "plan", "--file", path, "--from", "sarama@1000", "--to", "java@1000"))
-}
-
 func BenchmarkFiles(b *testing.B) {
 	partition := func(key []byte) int {
 		p, _ := core.Java.Partition(key, 12)

@@ -26,10 +26,19 @@ func (k HotKey) Compare(other HotKey) int {
 // SameKey is bytes.Equal, except that the null key is not the empty one.
 func SameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
 
-type hotKeys struct{ top []HotKey } // hottest first
+type hotKeys struct {
+	top   []HotKey // hottest first
+	least int64    // the records of the last, once top is full
+}
 
 // offer takes a key's records so far.
 func (h *hotKeys) offer(key []byte, records int64) {
+	if records >= h.least { // this much is inlined
+		h.rank(key, records)
+	}
+}
+
+func (h *hotKeys) rank(key []byte, records int64) {
 	if len(h.top) == HotCount && (HotKey{key, records}).Compare(h.top[HotCount-1]) >= 0 {
 		return
 	}
@@ -41,6 +50,9 @@ func (h *hotKeys) offer(key []byte, records int64) {
 	h.top[i].Records = max(h.top[i].Records, records)
 	for ; i > 0 && h.top[i].Compare(h.top[i-1]) < 0; i-- {
 		h.top[i], h.top[i-1] = h.top[i-1], h.top[i]
+	}
+	if len(h.top) == HotCount {
+		h.least = h.top[HotCount-1].Records
 	}
 }
 

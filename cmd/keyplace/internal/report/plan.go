@@ -66,14 +66,6 @@ func (c Change) busiest() int64 {
 	return after
 }
 
-// amount takes a noun that forms its plural with an s.
-func amount(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return humanize.Comma(n) + " " + noun + "s"
-}
-
 func (c Change) moved(s, margin plan.Share, format func(value, margin int64) string) string {
 	if !c.hasRecords() {
 		return "no keyed records"
@@ -96,7 +88,7 @@ func (pl Plan) summary() [][]string {
 		}
 	}
 	keyed := pl.some(Change.hasRecords)
-	addIf(keyed, "busiest partition", amount(slices.Max(each(pl.Changes, Change.busiestNow)), "record"), func(c Change) string { return amount(c.busiest(), "record") })
+	addIf(keyed, "busiest partition", counted(slices.Max(each(pl.Changes, Change.busiestNow)), "record"), func(c Change) string { return counted(c.busiest(), "record") })
 	addIf(true, "records that move", "", func(c Change) string { return c.moved(c.Records, plan.Share{}, estimate) })
 	addIf(keyed, "keys that move", "", func(c Change) string { return c.moved(c.Keys, c.KeysMargin, estimate) })
 	addIf(pl.some(func(c Change) bool { return c.Bytes.Total > 0 }), "bytes that move", "", func(c Change) string { return c.moved(c.Bytes, plan.Share{}, size) })
@@ -110,15 +102,15 @@ func (pl Plan) keySchema() (lines []string) {
 	if k == nil {
 		return nil
 	}
-	lines = append(lines, fmt.Sprintf("It changes the key of %s.", amount(k.Rewritten, "record")))
+	lines = append(lines, fmt.Sprintf("It changes the key of %s.", counted(k.Rewritten, "record")))
 	if !k.Stops() {
 		return append(lines, "It holds every key that was read, and merges none.")
 	}
 	if k.Unfit > 0 {
-		lines = append(lines, fmt.Sprintf("It cannot hold the key of %s: see the warnings.", amount(k.Unfit, "record")))
+		lines = append(lines, fmt.Sprintf("It cannot hold the key of %s: see the warnings.", counted(k.Unfit, "record")))
 	}
 	if k.Merged > 0 {
-		lines = append(lines, fmt.Sprintf("It would merge %s into another, since it lacks a field that tells them apart.", amount(k.Merged, "key")))
+		lines = append(lines, fmt.Sprintf("It would merge %s into another, since it lacks a field that tells them apart.", counted(k.Merged, "key")))
 	}
 	for _, keys := range k.Merges {
 		lines = append(lines, fmt.Sprintf("These would become one: %s and %s", quoteKey(keys[0]), quoteKey(keys[1])))
@@ -269,7 +261,7 @@ func (p *page) largestFlows(c Change) {
 		about = ""
 	}
 	for _, f := range largest {
-		p.line("  %s -> %s\t%s\t%s%s", f.From, f.To, amount(f.Records, "record"), about, amount(f.Keys, "key"))
+		p.line("  %s -> %s\t%s\t%s%s", f.From, f.To, counted(f.Records, "record"), about, counted(f.Keys, "key"))
 	}
 }
 

@@ -64,7 +64,7 @@ func (pl Plan) HTML(w io.Writer) error {
 	} else {
 		c.DominantKeys = pl.dominantKeys()
 	}
-	planPage := template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma, "amount": amount}).Parse(planTemplate))
+	planPage := template.Must(template.New("plan").Funcs(template.FuncMap{"plain": Plain, "comma": humanize.Comma, "counted": counted}).Parse(planTemplate))
 	return planPage.Execute(w, c)
 }
 
@@ -111,7 +111,7 @@ func loadChart(title string, byPartition []int64, top int64) chart {
 		height := round(100 * float64(records) / float64(top))
 		c.Marks = append(c.Marks, mark{
 			X: round(at + width/10), Y: round(100 - height), Width: round(width * 0.8), Height: height, Opacity: 1,
-			Title: fmt.Sprintf("partition %s: %s", span(first, end), amount(records, "record")),
+			Title: fmt.Sprintf("partition %s: %s", span(first, end), counted(records, "record")),
 		})
 	}
 	return c
@@ -140,7 +140,7 @@ func heatMap(c Change) chart {
 		m := mark{Opacity: round(0.08 + 0.92*math.Sqrt(float64(records)/float64(heat.Top))), Stays: row == column && 2*staying[row] > records}
 		m.X, m.Width = x.place(column)
 		m.Y, m.Height = y.place(row)
-		m.Title = fmt.Sprintf("%s to %s: %s", span(y.bounds(row)), span(x.bounds(column)), amount(records, "record"))
+		m.Title = fmt.Sprintf("%s to %s: %s", span(y.bounds(row)), span(x.bounds(column)), counted(records, "record"))
 		heat.Marks = append(heat.Marks, m)
 	}
 	return heat

@@ -28,10 +28,10 @@ func (pl Plan) reasons() (lines []string) {
 	ranking := pl.Ranking
 	chosen, best := pl.Changes[ranking.Recommended], pl.Changes[ranking.Order[0]]
 	if chosen.Records.Moved == 0 {
-		add("It moves no key, and its busiest partition holds %s.", amount(chosen.busiest(), "record"))
+		add("It moves no key, and its busiest partition holds %s.", counted(chosen.busiest(), "record"))
 	} else {
 		add("Its busiest partition holds %s, against %s now. It moves %s of the keys.",
-			amount(chosen.busiest(), "record"), humanize.Comma(chosen.busiestNow()), chosen.keysMoved())
+			counted(chosen.busiest(), "record"), humanize.Comma(chosen.busiestNow()), chosen.keysMoved())
 	}
 	if chosen.busiest() > best.busiest() {
 		add("The best is %s, at %d partitions. Of the counts within %d%% of that, this one moves the fewest keys.",
@@ -57,7 +57,7 @@ func (pl Plan) reasons() (lines []string) {
 			ranking.Present, multiple.name(), multiple.keysMoved(), humanize.Comma(multiple.busiest()))
 	}
 	if chosen.Keyless > 0 {
-		add("These figures leave out %s, which producers spread.", amount(chosen.Keyless, "keyless record"))
+		add("These figures leave out %s, which producers spread.", counted(chosen.Keyless, "keyless record"))
 	}
 	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/keyplace/keyplace/record"
 )
@@ -71,7 +72,8 @@ func (p *parser) emit(key []byte, r *record.Record) error {
 			return nil
 		}
 	}
-	p.batch = append(p.batch, *r)
+	p.batch = slices.Grow(p.batch, 1)[:len(p.batch)+1]
+	p.batch[len(p.batch)-1] = *r // append would copy it twice
 	if key != nil {
 		keys, err := p.options.KeyEncoding.Append(p.keys, key)
 		if err != nil {
