@@ -43,16 +43,18 @@ func (c *Cluster) Close() {
 // Admin returns an admin client on the same connections.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.clients[0]) }
 
-// metadata asks through each client, since that is how it learns of a broker's new address.
-func (c *Cluster) metadata(ctx context.Context, topic string) (response *kmsg.MetadataResponse, err error) {
-	for _, client := range c.clients {
-		request := kmsg.NewPtrMetadataRequest()
-		request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
-		if response, err = request.RequestWith(ctx, client); err != nil {
-			return nil, err
-		}
+// metadata describes the topics, or all if none is named. It asks the second client
+// too, for the brokers alone, since that is how it learns of a broker's new address.
+func (c *Cluster) metadata(ctx context.Context, topics ...string) (*kmsg.MetadataResponse, error) {
+	request, brokersOnly := kmsg.NewPtrMetadataRequest(), kmsg.NewPtrMetadataRequest()
+	for _, name := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
-	return response, nil
+	brokersOnly.Topics = []kmsg.MetadataRequestTopic{}
+	if _, err := brokersOnly.RequestWith(ctx, c.clients[1]); err != nil {
+		return nil, err
+	}
+	return request.RequestWith(ctx, c.clients[0])
 }
 
 func (c *Cluster) request(ctx context.Context, leader int32, request kmsg.Request) (kmsg.Response, error) {

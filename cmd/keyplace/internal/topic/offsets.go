@@ -2,11 +2,8 @@ package topic
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -59,17 +56,10 @@ const (
 )
 
 // Bounds returns the topic's current offsets.
-func (t *Topic) Bounds(ctx context.Context) (b Bounds, err error) {
-	if b.Start, err = t.list(ctx, earliest, readUncommitted); err != nil {
-		return b, err
-	}
-	// The end comes first: a record that arrives in between must not look held back.
-	if b.End, err = t.Ends(ctx); err != nil {
-		return b, err
-	}
-	b.Stable, err = t.list(ctx, latest, readCommitted)
-	b.End = b.End.AtLeast(b.Stable)
-	return b, err
+func (t *Topic) Bounds(ctx context.Context) (Bounds, error) {
+	alone := &Entry{Topic: t}
+	t.Cluster.ReadBounds(ctx, []*Entry{alone})
+	return alone.Bounds, alone.Err
 }
 
 // Held returns the partitions that an open transaction holds back.
@@ -108,35 +98,9 @@ func (t *Topic) list(ctx context.Context, timestamp int64, isolation int8) (Offs
 }
 
 func (t *Topic) listOnce(ctx context.Context, timestamp int64, isolation int8, into Offsets) error {
-	return t.askLeaders(func(leader int32, partitions []int) error {
-		request, asked := kmsg.NewPtrListOffsetsRequest(), kmsg.ListOffsetsRequestTopic{Topic: t.Name}
-		for _, p := range partitions {
-			wanted := kmsg.NewListOffsetsRequestTopicPartition()
-			wanted.Partition, wanted.Timestamp, wanted.CurrentLeaderEpoch = int32(p), timestamp, t.partition(p).LeaderEpoch
-			asked.Partitions = append(asked.Partitions, wanted)
-		}
-		request.IsolationLevel, request.Topics = isolation, []kmsg.ListOffsetsRequestTopic{asked}
-		answer, err := t.Cluster.request(ctx, leader, request)
-		if err != nil {
-			return err
-		}
-		unanswered := len(partitions)
-		for _, answered := range answer.(*kmsg.ListOffsetsResponse).Topics {
-			for _, p := range answered.Partitions {
-				if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-					return fmt.Errorf("partition %d: %w", p.Partition, err)
-				}
-				if uint(p.Partition) < uint(len(into)) && (p.Offset >= 0 || timestamp >= 0) {
-					into[p.Partition] = p.Offset
-					unanswered--
-				}
-			}
-		}
-		if unanswered > 0 {
-			return kerr.OffsetNotAvailable
-		}
-		return nil
-	})
+	query := &offsetQuery{topic: t, offsets: into}
+	t.Cluster.listOffsets(ctx, timestamp, isolation, []*offsetQuery{query})
+	return query.err
 }
 
 // askLeaders calls ask for each leader, all at once.

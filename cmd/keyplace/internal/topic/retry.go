@@ -27,13 +27,15 @@ func (c *Cluster) Retry(ctx context.Context, try func() error) error {
 		case !Retriable(err):
 			return err
 		case c.outOfPatience(began):
-			return fmt.Errorf("gave up after %v: %w", c.patience, err)
+			return c.gaveUp(err)
 		}
 		if err := Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
 }
+
+func (c *Cluster) gaveUp(err error) error { return fmt.Errorf("gave up after %v: %w", c.patience, err) }
 
 // Sleep returns early, with its cause, if ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {

@@ -36,13 +36,16 @@ type Topic struct {
 
 // Open describes a topic. It never creates one.
 func (c *Cluster) Open(ctx context.Context, name string) (*Topic, error) {
-	t := &Topic{Cluster: c, Name: name, metadata: new(atomic.Pointer[[]kmsg.MetadataResponseTopicPartition]), fetchBytes: maxFetchBytes}
-	t, err := t.Refreshed(ctx)
+	t, err := c.unopened(name).Refreshed(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t.Settings, t.Overrides, t.SettingsErr = c.readSettings(ctx, name)
 	return t, context.Cause(ctx)
+}
+
+func (c *Cluster) unopened(name string) *Topic {
+	return &Topic{Cluster: c, Name: name, metadata: new(atomic.Pointer[[]kmsg.MetadataResponseTopicPartition]), fetchBytes: maxFetchBytes}
 }
 
 // OpenIfExists returns nil for a topic that is missing.
@@ -98,27 +101,30 @@ func (t *Topic) describe(ctx context.Context) (*kmsg.MetadataResponseTopic, erro
 	if len(response.Topics) != 1 {
 		return nil, kerr.LeaderNotAvailable
 	}
-	described := &response.Topics[0]
+	return &response.Topics[0], t.noteLeaders(&response.Topics[0])
+}
+
+func (t *Topic) noteLeaders(described *kmsg.MetadataResponseTopic) error {
 	opened, known := t.Partitions > 0, t.metadata.Load()
 	switch err := kerr.ErrorForCode(described.ErrorCode); {
 	case errors.Is(err, kerr.UnknownTopicOrPartition) && !opened: // later, a broker may just be starting
-		return nil, ErrMissing
+		return ErrMissing
 	case err != nil:
-		return nil, err
+		return err
 	case opened && described.TopicID != t.ID:
-		return nil, errors.New("it was deleted and created again")
+		return errors.New("it was deleted and created again")
 	case len(described.Partitions) == 0, known != nil && len(described.Partitions) < len(*known): // this broker is behind another
-		return nil, kerr.LeaderNotAvailable
+		return kerr.LeaderNotAvailable
 	}
 	byPartition := make([]kmsg.MetadataResponseTopicPartition, len(described.Partitions))
 	for _, p := range described.Partitions {
 		if p.Partition < 0 || int(p.Partition) >= len(byPartition) {
-			return nil, kerr.LeaderNotAvailable
+			return kerr.LeaderNotAvailable
 		}
 		byPartition[p.Partition] = p
 	}
 	t.metadata.Store(&byPartition)
-	return described, nil
+	return nil
 }
 
 func (t *Topic) partition(p int) *kmsg.MetadataResponseTopicPartition {
