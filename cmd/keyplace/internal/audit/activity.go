@@ -10,7 +10,8 @@ import (
 // explains. It is past if it has been silent for longer than ever before, while
 // others wrote so much that at its old rate it would have shown.
 func (s *search) activity(own []int) (from, until int64, past bool) {
-	var firsts, lasts, intervals []int64
+	firsts, lasts := make([]int64, 0, len(own)), make([]int64, 0, len(own))
+	var intervals []int64
 	for _, i := range own {
 		o := s.observations[i]
 		firsts, lasts = append(firsts, o.first), append(lasts, o.last)
@@ -22,6 +23,9 @@ func (s *search) activity(own []int) (from, until int64, past bool) {
 		return record.Unknown, record.Unknown, false
 	}
 	from, until = slices.Min(firsts), slices.Max(lasts)
+	if len(s.accepted) == 1 {
+		return from, until, false
+	}
 
 	// A nightly job is not past at noon. Its pauses show between its keys or, if
 	// it writes the same ones each night, between the records of every one.
@@ -42,7 +46,7 @@ func (s *search) activity(own []int) (from, until int64, past bool) {
 	}
 	// The chance of seeing none where this many are expected is exp(-expected).
 	expected := float64(len(own)) * since / during
-	return from, until, len(s.accepted) > 1 && silence > longestPause && expected > oneInAMillion
+	return from, until, silence > longestPause && expected > oneInAMillion
 }
 
 func longestGap(times []int64) (gap int64) {

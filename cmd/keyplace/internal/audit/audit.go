@@ -30,6 +30,7 @@ type Config struct {
 	Expect *core.Scheme
 	Try    []core.Scheme // beyond those that are always tried
 	Memory int64
+	Alone  bool // the outcome is not for [CoPartitioned], so it need not keep a sample of keys
 
 	// Schemas, if not nil, read the keys that have a schema's id. An audit fails
 	// if their registry is unavailable.

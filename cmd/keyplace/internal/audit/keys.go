@@ -30,7 +30,7 @@ type keyTracker struct {
 
 func newKeyTracker(config Config) keyTracker {
 	return keyTracker{ // the rest of the memory is for the samples and for reading
-		table: keytable.New[keyState](config.Memory / 4 * 3), spellings: newSpellings(config.Schemas, config.Memory/12),
+		table: keytable.New[keyState](config.Memory / 4 * 3), spellings: newSpellings(config, config.Memory/12),
 		missedKeys: map[keytable.Fingerprint][]byte{},
 	}
 }

@@ -78,7 +78,7 @@ func (a *auditor) result(info source.Info) Result {
 		r.Candidates = nil
 	}
 	a.keys.spellings.addFindings(&r, table, a.readWholeLog(info))
-	if r.Verdict == Consistent {
+	if r.Verdict == Consistent && !a.keys.spellings.alone {
 		r.joinKeys.routed = routingKeys(r.Writers[0].Placement, search.observations)
 	}
 	return r
@@ -166,6 +166,14 @@ func (r Result) NotableKeys() []keytable.HotKey {
 
 // Sampled reports that records or keys went unseen, so that finding nothing proves nothing.
 func (r Result) Sampled() bool { return r.Source.Sample != "" || !r.KeysExact }
+
+// CurrentWriter returns the busiest writer that is still at work, or nil.
+func (r Result) CurrentWriter() *Writer {
+	if i := slices.IndexFunc(r.Writers, func(w Writer) bool { return !w.Past }); i >= 0 {
+		return &r.Writers[i]
+	}
+	return nil
+}
 
 // Unused returns how many of the topic's partitions no current writer hashes to.
 func (r Result) Unused() int {

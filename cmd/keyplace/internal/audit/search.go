@@ -66,7 +66,8 @@ func (s *search) acceptedExcept(i int) []*placement {
 }
 
 // unexplained returns the indexes of the observations that none of the placements explains.
-func (s *search) unexplained(placements []*placement) (indexes []int) {
+func (s *search) unexplained(placements []*placement) []int {
+	indexes := make([]int, 0, len(s.observations))
 	for i, o := range s.observations {
 		if !anyPredicts(placements, i, o.partition) {
 			indexes = append(indexes, i)
@@ -80,9 +81,10 @@ func anyPredicts(placements []*placement, i, partition int) bool {
 }
 
 // at returns the observations at these indexes.
-func (s *search) at(indexes []int) (observations []*observation) {
-	for _, i := range indexes {
-		observations = append(observations, s.observations[i])
+func (s *search) at(indexes []int) []*observation {
+	observations := make([]*observation, len(indexes))
+	for i, index := range indexes {
+		observations[i] = s.observations[index]
 	}
 	return observations
 }

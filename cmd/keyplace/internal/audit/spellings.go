@@ -10,7 +10,6 @@ import (
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
-	"github.com/keyplace/keyplace/registry"
 )
 
 // So many keys of each form keep their bytes, to be shown as examples, and as many tombstones.
@@ -29,6 +28,7 @@ type spellings struct {
 
 	examples map[keytable.Fingerprint][]byte
 	joinKeys keySample
+	alone    bool // so joinKeys stays empty
 
 	// Of the keys that start like a registry's prefix:
 	prefixed, likeNumbers int
@@ -68,10 +68,10 @@ func (u *formUse) add(r *record.Record, weight int64) {
 	}
 }
 
-func newSpellings(schemas *registry.Schemas, budget int64) *spellings {
+func newSpellings(config Config, budget int64) *spellings {
 	return &spellings{
-		reader: identity.NewReader(schemas), maxEntries: max(int(budget/int64(unsafe.Sizeof(spelling{}))), 1024), maxRank: math.MaxUint64,
-		examples: map[keytable.Fingerprint][]byte{}, joinKeys: newKeySample(), lengths: [2]int{math.MaxInt, 0},
+		reader: identity.NewReader(config.Schemas), maxEntries: max(int(budget/int64(unsafe.Sizeof(spelling{}))), 1024), maxRank: math.MaxUint64,
+		examples: map[keytable.Fingerprint][]byte{}, joinKeys: newKeySample(), alone: config.Alone, lengths: [2]int{math.MaxInt, 0},
 	}
 }
 
@@ -95,7 +95,9 @@ func (s *spellings) add(r *record.Record, f keytable.Fingerprint) (form int, _ e
 		}
 		s.keep(entry)
 	}
-	s.joinKeys.add(entry.identity, f, r.Partition)
+	if !s.alone {
+		s.joinKeys.add(entry.identity, f, r.Partition)
+	}
 	s.keepExample(r, f, &s.uses[read.Form.Index])
 	return read.Form.Index, nil
 }

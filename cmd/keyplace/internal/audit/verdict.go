@@ -32,6 +32,8 @@ func verdict(r *Result, keys keyTotals, observations []*observation) Verdict {
 		return Mixed
 	case r.isDumpOfOnePartition(), r.SharedPart != "" && len(r.Candidates) > 0:
 		return Inconclusive
+	case r.Source.Sample != "" && len(r.Candidates) > 0: // a burst of one key may fill all the sample of the other partitions
+		return Inconclusive
 	case eachKeyIsEverywhere, keys.distinct >= enoughKeys && nearlyAllInOnePartition(observations):
 		return KeysIgnored
 	case r.SharedPart != "" && keys.split == 0:
