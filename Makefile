@@ -22,6 +22,8 @@ lint:
 	go vet work
 	golangci-lint run $(MODULES:%=./%/...)
 	$(MAKE) -C compat_test/reference lint
+	promtool check rules docs/alerts.yml
+	promtool test rules compat_test/alerts_test.yml
 	shellcheck .ci/run .ci/pin
 	docker compose config --quiet 2>/dev/null || docker-compose config --quiet
 

@@ -16,13 +16,16 @@ import (
 
 func newAudit() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "audit (-b HOST -t TOPIC... | --file FILE)",
+		Use:   "audit (-b HOST (-t TOPIC... | --all-topics | --topic-regex RE | --rules FILE) | --file FILE)",
 		Short: "Find how a topic was partitioned, and what is already broken",
 		Long: `Find how a topic was partitioned, and what is already broken. It joins no group and changes nothing.
 It exits 1 on mixed placements, on keys that are ignored, split over partitions or written in several ways, or on any record that breaks --expect.
-With several -t, it also says whether the topics are co-partitioned. One that cannot be read costs only its own result, and the status is 2.`,
+With several -t, it also says whether the topics are co-partitioned. One that cannot be read costs only its own result, and the status is 2.
+--all-topics, --topic-regex and --rules print a row for each topic, worst first, from each partition's newest records.`,
 		Example: `  keyplace audit -b localhost:9092 -t orders -t payments
   keyplace audit -b localhost:9092 -t orders --expect java@12 --since 24h
+  keyplace audit -b localhost:9092 --all-topics --html cluster.html
+  keyplace audit -b localhost:9092 --rules rules.yaml
   kcat -C -e -J -b localhost:9092 -t orders | keyplace audit --file - --format jsonl`,
 		Args: cobra.NoArgs,
 	}
@@ -30,16 +33,18 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 		config  audit.Config
 		from    sourceFlags
 		schemas schemaFlags
+		many    overviewFlags
 	)
 	from.forFileOrTopic(cmd)
 	schemas.addTo(cmd)
 	oneSchemeFlag(cmd, &config.Expect, "expect", "fail unless every record is where this placement puts it")
 	schemesFlag(cmd, &config.Try, "try", "also try this scheme, at every count")
+	many.addTo(cmd)
 	memory, json := memoryFlag(cmd), jsonFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !from.given() {
-			return errors.New("give a source: -b HOST -t TOPIC, or --file FILE")
+		if !from.given() && !many.given(cmd) {
+			return errors.New("give a source: -b HOST with -t TOPIC or --all-topics, or --file FILE")
 		}
 		if e := config.Expect; e != nil && e.Count() == 0 && from.file != "" {
 			return fmt.Errorf("--expect needs a count for a file, as in %s", e.At(12))
@@ -49,6 +54,9 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 			return err
 		}
 		next := auditAdvice{from: &from, schemas: &schemas, hasSchemas: config.Schemas != nil}
+		if many.given(cmd) {
+			return many.run(cmd, config, next, *json)
+		}
 		out := &report.Audits{
 			Out: cmd.OutOrStdout(), JSON: *json, Compare: len(from.topics) > 1,
 			MemoryFlag: "--memory", Next: next.afterAudit, NextAfterJoin: next.afterJoin,

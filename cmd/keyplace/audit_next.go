@@ -88,8 +88,8 @@ func (a auditAdvice) afterJoin(j audit.Join) string {
 // wantedPlacement is that of the busiest writer that is still at work, over all of the partitions.
 func wantedPlacement(r audit.Result) core.Scheme {
 	scheme := core.Java
-	if i := slices.IndexFunc(r.Writers, func(w audit.Writer) bool { return !w.Past }); i >= 0 {
-		scheme = r.Writers[i].Placement
+	if w := r.CurrentWriter(); w != nil {
+		scheme = w.Placement
 	}
 	return scheme.At(cmp.Or(r.Source.Partitions, max(scheme.Count(), len(r.Load))))
 }

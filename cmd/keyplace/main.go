@@ -60,7 +60,7 @@ Exit status: 0 fine, 1 a finding of audit or migrate, 2 could not run.`,
 		SilenceUsage:       true,
 		DisableSuggestions: true, // they would break the one-line error
 	}
-	root.AddCommand(newLocate(), newSchemes(), newAudit(), newPlan(), newMigrate())
+	root.AddCommand(newLocate(), newSchemes(), newAudit(), newWatch(), newPlan(), newMigrate())
 	refuseSecondValues(root)
 	return root
 }

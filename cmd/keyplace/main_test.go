@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -91,6 +92,17 @@ var scriptCommands = map[string]scriptCommand{
 			c.Write(args[0], r)
 		}
 	}),
+	// repeat TOPIC COUNT KEY writes the key so many times, where Java puts it among 2 partitions.
+	"repeat": onCluster(func(c *kafkatest.Cluster, args []string) {
+		key := []byte(args[2])
+		c.Write(args[0], slices.Repeat([]*kgo.Record{{Key: key, Value: []byte("value"), Partition: kafkatest.JavaPartition(key, 2)}}, number(args[1]))...)
+	}),
+	// within FILE OTHER fails unless the fields of the one's JSON object are in the other's, as they are.
+	"within": func(ts *testscript.TestScript, _ bool, args []string) {
+		if fields := strings.Trim(ts.ReadFile(args[0]), "{}\n"); fields == "" || !strings.Contains(ts.ReadFile(args[1]), fields) {
+			ts.Fatalf("%s lacks %s", args[1], fields)
+		}
+	},
 	"grow":    onCluster(func(c *kafkatest.Cluster, args []string) { c.Grow(args[0], number(args[1])) }),
 	"drop":    onCluster(func(c *kafkatest.Cluster, args []string) { c.Delete(args...) }),
 	"compact": onCluster(func(c *kafkatest.Cluster, _ []string) { c.Fake.Compact() }),

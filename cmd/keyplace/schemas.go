@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -12,7 +13,10 @@ import (
 )
 
 // schemaFlags say where the schemas of keys are.
-type schemaFlags struct{ url, file string }
+type schemaFlags struct {
+	url, file string
+	wait      time.Duration // for the registry, if not a minute
+}
 
 func (f *schemaFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.url, "schema-registry", "", "the Schema Registry's `URL`, unless -F has schema.registry.url")
@@ -29,7 +33,7 @@ func (f *schemaFlags) open(connection connect.Options) (*registry.Schemas, error
 	if found == nil || err != nil {
 		return nil, err
 	}
-	return registry.New(registry.Config{URLs: found.URLs, HTTPClient: found.Client, Wait: time.Minute})
+	return registry.New(registry.Config{URLs: found.URLs, HTTPClient: found.Client, Wait: cmp.Or(f.wait, time.Minute)})
 }
 
 // withSchemas returns a scheme from a flag with the means to read Avro and Protobuf keys.

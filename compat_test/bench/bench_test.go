@@ -41,6 +41,10 @@ func event(random *rand.Rand) []byte {
 
 // timed benchmarks a command, and reports its peak memory where Linux tells it.
 func timed(b *testing.B, name string, command func() *exec.Cmd) {
+	timedWithStatus(b, name, 0, command)
+}
+
+func timedWithStatus(b *testing.B, name string, status int, command func() *exec.Cmd) {
 	b.Run(name, func(b *testing.B) {
 		peak := 0
 		for range b.N {
@@ -54,7 +58,8 @@ func timed(b *testing.B, name string, command func() *exec.Cmd) {
 			for running := true; running; {
 				select {
 				case err := <-exited:
-					if running = false; err != nil {
+					running = false
+					if process.ProcessState.ExitCode() != status {
 						b.Fatalf("%s: %v\n%s", process, err, stderr)
 					}
 				case <-time.After(10 * time.Millisecond):

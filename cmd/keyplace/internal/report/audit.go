@@ -9,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
-	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/record"
 )
 
@@ -186,9 +185,9 @@ func (p *page) writers(r audit.Result) {
 	}
 }
 
-func firstFew(schemes []core.Scheme) string {
+func firstFew[T any](items []T) string {
 	const few = 4
-	names := each(schemes, core.Scheme.String)
+	names := each(items, func(item T) string { return fmt.Sprint(item) })
 	if len(names) > few+1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
 	}

@@ -34,12 +34,17 @@ func (w Window) String() string {
 
 // Topic returns a topic's committed records, up to its present end.
 func Topic(ctx context.Context, t *topic.Topic, window Window, progress Progress) (Source, error) {
-	if t.Partitions > record.MaxPartitions {
-		return Source{}, fmt.Errorf("topic %s has %d partitions: the limit is %d", t.Name, t.Partitions, record.MaxPartitions)
-	}
 	bounds, err := t.Bounds(ctx)
 	if err != nil {
 		return Source{}, err
+	}
+	return TopicWithin(ctx, t, bounds, window, progress)
+}
+
+// TopicWithin is Topic for bounds that have already been read.
+func TopicWithin(ctx context.Context, t *topic.Topic, bounds topic.Bounds, window Window, progress Progress) (_ Source, err error) {
+	if t.Partitions > record.MaxPartitions {
+		return Source{}, fmt.Errorf("topic %s has %d partitions: the limit is %d", t.Name, t.Partitions, record.MaxPartitions)
 	}
 	from := bounds.Start
 	if !window.Since.IsZero() {

@@ -12,9 +12,8 @@ import (
 // An Entry is one of many topics that share their requests, and fail one by one.
 type Entry struct {
 	*Topic
-	Internal bool   // the broker calls it so
-	Bounds   Bounds // set by ReadBounds
-	Err      error
+	Bounds Bounds // set by ReadBounds
+	Err    error
 }
 
 // List returns, by name, every topic that the user may describe, without its settings.
@@ -53,7 +52,7 @@ func (c *Cluster) List(ctx context.Context, required []string) (entries []*Entry
 func (e *Entry) note(described *kmsg.MetadataResponseTopic) error {
 	err := e.noteLeaders(described)
 	if err == nil && e.Partitions == 0 {
-		e.ID, e.Partitions, e.Internal = described.TopicID, len(described.Partitions), described.IsInternal
+		e.ID, e.Partitions = described.TopicID, len(described.Partitions)
 	}
 	return err
 }
