@@ -10,6 +10,9 @@ import (
 	"github.com/keyplace/keyplace/registry/internal/schema"
 )
 
+// ErrNoTarget reports a [Target] that names no schema in a registry.
+var ErrNoTarget = errors.New("give a schema's id or its subject")
+
 // A Target is the schema that keys are to be written under, and how.
 type Target struct {
 	// ID is the schema's. If it is 0, the schema is the latest of Subject.
@@ -72,7 +75,7 @@ func (s *Schemas) loadTarget(ctx context.Context, target Target) (registered, er
 	case target.ID != 0 || s.file != nil:
 		return s.load(ctx, target.ID)
 	case target.Subject == "":
-		return registered{}, errors.New("give a schema's id or its subject")
+		return registered{}, ErrNoTarget
 	}
 	found, err := s.client.schemaAt(ctx, subjectPath(target.Subject)+"/latest")
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,20 +27,24 @@ type sourceFlags struct {
 func (f *sourceFlags) forFile(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.file, "file", "", "read this `file`, or - for standard input")
 	cmd.Flags().StringVar(&f.options.Format, "format", "", "the file's `format`, if not by its extension: "+strings.Join(source.Formats(), ", "))
-	cmd.Flags().Var(parsed{"encoding", func(text string) error {
-		text = strings.ToLower(text)
-		if text != "hex" && text != "base64" {
-			return errors.New("want hex or base64")
-		}
-		f.options.KeyEncoding = source.KeyEncoding(text)
-		return nil
-	}}, "key-encoding", "keys are written as hex or base64")
 	complete(cmd, "format", source.Formats()...)
-	complete(cmd, "key-encoding", "hex", "base64")
+}
+
+func keyEncodingFlag(cmd *cobra.Command, choices []string, set func(encoding string)) {
+	list := strings.Join(choices, ", ")
+	cmd.Flags().Var(parsed{"encoding", func(text string) error {
+		if !slices.Contains(choices, strings.ToLower(text)) {
+			return errors.New("choose from " + list)
+		}
+		set(strings.ToLower(text))
+		return nil
+	}}, "key-encoding", "how keys as they are written become bytes: "+list)
+	complete(cmd, "key-encoding", choices...)
 }
 
 func (f *sourceFlags) forFileOrTopic(cmd *cobra.Command) {
 	f.forFile(cmd)
+	keyEncodingFlag(cmd, source.KeyEncodings, func(encoding string) { f.options.KeyEncoding = source.KeyEncoding(encoding) })
 	connectionFlags(cmd, &f.connection)
 	cmd.Flags().StringArrayVarP(&f.topics, "topic", "t", nil, "read this `topic`")
 	cmd.Flags().Var(parsed{"time", func(text string) (err error) {

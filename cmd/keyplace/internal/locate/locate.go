@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/record"
+	"github.com/keyplace/keyplace/registry"
 )
 
 // A Location is where one placement puts a key.
@@ -29,22 +31,26 @@ type Locator struct {
 }
 
 // Locate returns a Location for each placement, valid until the next call.
-func (l *Locator) Locate(key []byte) []Location {
+// It fails only if a schema registry is unavailable.
+func (l *Locator) Locate(r *record.Record) ([]Location, error) {
 	l.locations = l.locations[:0]
 	undecodable := false
 	for _, s := range l.Placements {
-		at := l.locate(s, key)
+		at := l.locate(s, r)
+		if at.Err != nil && errors.Is(at.Err, registry.ErrUnavailable) {
+			return nil, at.Err
+		}
 		l.locations = append(l.locations, at)
 		undecodable = undecodable || at.Err != nil
 	}
 	if undecodable {
 		l.Undecodable++
 	}
-	return l.locations
+	return l.locations, nil
 }
 
-func (l *Locator) locate(s core.Scheme, key []byte) Location {
-	digest, err := s.Digest(key, nil)
+func (l *Locator) locate(s core.Scheme, r *record.Record) Location {
+	digest, err := s.Digest(r.Key, r)
 	if errors.Is(err, core.ErrKeyless) {
 		return Location{Spread: true}
 	} else if err != nil {
@@ -56,27 +62,4 @@ func (l *Locator) locate(s core.Scheme, key []byte) Location {
 		at.Arithmetic, at.Err = s.Explain(at.Hash, s.Count())
 	}
 	return at
-}
-
-// A Scheme is a name in the catalog, and what it does with keys that have no bytes.
-type Scheme struct {
-	Name     string   `json:"name"`
-	Matches  string   `json:"matches"`
-	NullKey  string   `json:"null_key"` // "hashed" or "spread"
-	EmptyKey string   `json:"empty_key"`
-	Types    []string `json:"types"`
-}
-
-// Schemes lists the catalog.
-func Schemes() (all []Scheme) {
-	for _, info := range core.Catalog() {
-		rule := func(key []byte) string {
-			if _, err := core.MustParse(info.Name).Digest(key, nil); errors.Is(err, core.ErrKeyless) {
-				return "spread"
-			}
-			return "hashed"
-		}
-		all = append(all, Scheme{info.Name, info.Matches, rule(nil), rule([]byte{}), append([]string{}, info.Types...)})
-	}
-	return all
 }

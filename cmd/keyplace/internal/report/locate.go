@@ -124,8 +124,8 @@ func (l *Locations) appendRow(text, key []byte, locations []locate.Location) []b
 	return append(text, '\n')
 }
 
-// Schemes lists every scheme name, and what it matches.
-func Schemes(w io.Writer, schemes []locate.Scheme, json bool) error {
+// Schemes lists every scheme name, and what it matches. The text has the parts and encodings too.
+func Schemes(w io.Writer, schemes []locate.Scheme, parts, encodings []locate.Term, json bool) error {
 	if json {
 		return writeLines(w, schemes)
 	}
@@ -138,8 +138,17 @@ func Schemes(w io.Writer, schemes []locate.Scheme, json bool) error {
 			typed = append(typed, s.Name)
 		}
 	}
-	p.line("\nWrite name[(parameter)][/part][/encoding][:columns][@partitions], as in java@12 or 'spark/json:tenant string,id bigint@8'.")
-	p.line("These take columns and an encoding: %s.", strings.Join(typed, ", "))
+	p.line("\npart\thashes")
+	for _, part := range parts {
+		p.line("%s\t%s", part.Notation, part.Meaning)
+	}
+	p.line("\nencoding\treads")
+	for _, encoding := range encodings {
+		p.line("%s\t%s", encoding.Notation, encoding.Meaning)
+	}
+	p.line("\nWrite name[(parameter)][/part]...[/encoding][:columns][@partitions], as in java@12, java/windowed@6 or 'spark/json:tenant string,id bigint@8'.")
+	p.line("Every name takes parts. These also take columns and an encoding: %s.", strings.Join(typed, ", "))
 	p.line("For Spark, Hive and Iceberg the partition is also the bucket to read.")
+	p.line("\nNext: keyplace audit finds the scheme that wrote a topic, and keyplace locate where one puts a key.")
 	return p.flush(w)
 }

@@ -64,7 +64,8 @@ func File(path string, o FileOptions) (Source, error) {
 	if path == "-" {
 		info.Name = "standard input"
 	}
-	return Source{Info: info, Read: func(ctx context.Context, sink Sink) error {
+	p := &parser{name: info.Name, options: o, keys: []byte{}}
+	return Source{Info: info, LostKeys: func() int64 { return p.lostKeys }, Read: func(ctx context.Context, sink Sink) error {
 		in := &meter{Reader: o.Stdin, total: record.Unknown, progress: o.Progress}
 		if path != "-" {
 			file, err := os.Open(path)
@@ -84,7 +85,7 @@ func File(path string, o FileOptions) (Source, error) {
 		go func() {
 			pipe.CloseWithError(copyInBlocks(pipe, transform.NewReader(bufio.NewReaderSize(in, bufferSize), unicode.BOMOverride(transform.Nop))))
 		}()
-		p := &parser{name: info.Name, options: o, sink: sink, keys: []byte{}}
+		p.sink = sink
 		return p.run(ctx, read, bufio.NewReaderSize(text, bufferSize))
 	}}, nil
 }

@@ -112,6 +112,29 @@ func TestBinaryKeysSurvive(t *testing.T) {
 	}
 }
 
+func TestADumpsHeadersAreRead(t *testing.T) {
+	for dump, want := range map[string]string{
+		`{"key":"k","headers":["a","1","b",null,"a","\u0000"]}` + "\n" + `{"key":"k"}`:                                   `a="1" b=null a="\x00" ; ; `,
+		`{"key":"k","headers":[{"key":"a","value":""},{"key":"lost","value":"\ufffd"}]} {"key":"k","headers":["c","3"]}`: `a="" lost=null ; c="3" ; `,
+		`{"key":"k","headers":{"a":"1"}} {"key":"k","headers":[1,[],"odd"]}`:                                             "; ; ",
+	} {
+		file, _ := File("-", FileOptions{Format: "jsonl", Stdin: strings.NewReader(dump), Progress: func(int64, int64) {}})
+		var got strings.Builder
+		err := file.Read(t.Context(), func(records []record.Record) error {
+			for _, r := range records {
+				for name, value := range r.Headers.All {
+					fmt.Fprintf(&got, "%s=%s ", name, map[bool]string{true: "null", false: fmt.Sprintf("%q", value)}[value == nil])
+				}
+				got.WriteString("; ")
+			}
+			return nil
+		})
+		if got.String() != want || err != nil {
+			t.Errorf("%s gave %s, %v", dump, &got, err)
+		}
+	}
+}
+
 func TestBadRowsNameTheirLineAndCause(t *testing.T) {
 	long := strings.Repeat("x", 17<<20)
 	for _, tc := range [][3]string{

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/go-faster/jx"
 
@@ -18,6 +19,7 @@ func (p *parser) json(in *bufio.Reader) error {
 	var (
 		row        jsonRow
 		openArrays int
+		anyKey     bool
 	)
 	p.line = 1
 	// consume handles what data starts with, and returns its length, or 0 if it needs more data.
@@ -41,6 +43,11 @@ func (p *parser) json(in *bufio.Reader) error {
 		if err := p.checkTopic(row.topic); err != nil {
 			return 0, err
 		}
+		if row.has.lostKey {
+			p.lostKeys++
+			return length, nil
+		}
+		anyKey = anyKey || row.Key != nil
 		return length, p.emit(row.Key, &row.Record)
 	}
 
@@ -59,10 +66,17 @@ func (p *parser) json(in *bufio.Reader) error {
 	for scanner.Scan() {
 		p.line += bytes.Count(scanner.Bytes(), []byte("\n"))
 	}
-	if scanner.Err() == nil && openArrays > 0 {
+	switch {
+	case scanner.Err() != nil:
+		return overLong(scanner.Err(), maxDumpLine)
+	case openArrays > 0:
 		return errors.New("the array is not closed, so the file was cut short")
+	case p.lostKeys > 0 && !anyKey:
+		return errDecodedKey
+	case p.lostKeys > 0:
+		p.options.Warn(fmt.Sprintf("%s: leaving out the rows with a key_error: %v", p.name, errDecodedKey))
 	}
-	return overLong(scanner.Err(), maxDumpLine)
+	return nil
 }
 
 var errDecodedKey = errors.New("kcat has read the key as Avro, so its bytes are lost: dump with -s value=avro or without -s, or read the topic itself")
@@ -72,6 +86,7 @@ type jsonRow struct {
 	decoder    jx.Decoder
 	key, value []byte
 	topic      []byte
+	headers    jsonHeaders
 	has        jsonFields
 }
 
@@ -80,6 +95,7 @@ type jsonFields struct {
 	key, value, offset bool
 	kcatField          bool // one that only kcat prints
 	decodedValue       bool // the dump decoded the value or tried to, so its bytes are lost
+	lostKey            bool // the dump failed to decode the key, and shows it as null
 	valueSize          int64
 }
 
@@ -112,8 +128,13 @@ func (r *jsonRow) readField(name []byte) (err error) {
 	case "key":
 		r.has.key = true
 		r.Key, err = r.text(&r.key)
-	case "key_schema_id", "key_error":
+	case "key_schema_id":
 		err = errDecodedKey
+	case "key_error":
+		r.has.lostKey = true
+		err = r.decoder.Skip()
+	case "headers":
+		r.Headers, err = r.headers.read(&r.decoder)
 	case "payload", "value":
 		r.has.value = true
 		if next := r.decoder.Next(); next != jx.String && next != jx.Null {
@@ -145,7 +166,7 @@ func (r *jsonRow) readField(name []byte) (err error) {
 		err = r.decoder.Skip()
 	case "offset":
 		r.has.offset = true
-		err = r.decoder.Skip()
+		r.Offset, _ = strconv.ParseInt(string(r.raw()), 10, 64) // it only shows whether records are missing
 	default:
 		err = r.decoder.Skip()
 	}

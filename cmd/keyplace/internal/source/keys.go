@@ -4,14 +4,19 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"strconv"
 	"unicode/utf8"
 )
 
-// A KeyEncoding is how text carries binary keys: "hex", "base64", or "" for none.
+// A KeyEncoding is how text carries binary keys: one of KeyEncodings, or "" for none.
 type KeyEncoding string
+
+// KeyEncodings are two ways to write any bytes, and Kafka's Integer and Long serializers.
+var KeyEncodings = []string{"hex", "base64", "int", "long"}
 
 // Append appends the key that text stands for.
 func (e KeyEncoding) Append(dst, text []byte) (_ []byte, err error) {
@@ -21,6 +26,10 @@ func (e KeyEncoding) Append(dst, text []byte) (_ []byte, err error) {
 		dst, err = hex.AppendDecode(dst, digits)
 	case "base64":
 		dst, err = base64.RawStdEncoding.AppendDecode(dst, bytes.TrimRight(text, "="))
+	case "int":
+		return appendNumber(dst, text, 4)
+	case "long":
+		return appendNumber(dst, text, 8)
 	default:
 		dst = append(dst, text...)
 	}
@@ -28,6 +37,16 @@ func (e KeyEncoding) Append(dst, text []byte) (_ []byte, err error) {
 		return dst, fmt.Errorf("the key %s is not %s", excerpt(text), e)
 	}
 	return dst, nil
+}
+
+func appendNumber(dst, text []byte, size int) ([]byte, error) {
+	n, err := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 8*size)
+	if err != nil {
+		return dst, fmt.Errorf("the key %s is not a whole number that fits in %d bits", excerpt(text), 8*size)
+	}
+	var number [8]byte
+	binary.BigEndian.PutUint64(number[:], uint64(n))
+	return append(dst, number[8-size:]...), nil
 }
 
 // checkBytesKept refuses a key whose bytes were lost on the way into a dump.

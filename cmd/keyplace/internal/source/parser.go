@@ -22,9 +22,10 @@ type parser struct {
 	line      int
 	topicName string // as the rows give it
 	anyRecord bool   // whether or not it was in the window
+	lostKeys  int64  // rows that were left out, since the dump could not read their keys
 
 	batch   []record.Record
-	keys    []byte
+	keys    []byte // and headers
 	sink    Sink
 	sinkErr error
 }
@@ -59,7 +60,7 @@ func (p *parser) readAll(read func(*parser, *bufio.Reader) error, in *bufio.Read
 	return p.flush()
 }
 
-// emit adds r with a decoded copy of key.
+// emit adds r with a decoded copy of key, and a copy of its headers.
 func (p *parser) emit(key []byte, r *record.Record) error {
 	if r.Count == 0 {
 		return nil
@@ -81,6 +82,10 @@ func (p *parser) emit(key []byte, r *record.Record) error {
 		}
 		p.batch[len(p.batch)-1].Key = keys[len(p.keys):]
 		p.keys = keys
+	}
+	if len(r.Headers) > 0 {
+		p.keys = append(p.keys, r.Headers...)
+		p.batch[len(p.batch)-1].Headers = p.keys[len(p.keys)-len(r.Headers):]
 	}
 	if len(p.batch) < batchSize && len(p.keys) < maxKeyLine {
 		return nil

@@ -23,6 +23,8 @@ type Source struct {
 	// Deleted returns, once Read has, how many offsets retention deleted before
 	// the read reached them. It is nil where that cannot happen, as for a file.
 	Deleted func() int64
+	// LostKeys is the same for the rows of a dump that were left out for lack of their keys.
+	LostKeys func() int64
 }
 
 // ReadAll reads the source, and returns what is then known of it.
@@ -36,6 +38,9 @@ func (s Source) ReadAll(ctx context.Context, sink Sink) (Info, error) {
 	}
 	if info.DeletedOffsets > 0 {
 		info.Sample = fmt.Sprintf("%s, except %s offsets that retention deleted during the read", cmp.Or(info.Sample, "all records"), humanize.Comma(info.DeletedOffsets))
+	}
+	if s.LostKeys != nil && s.LostKeys() > 0 {
+		info.Sample = fmt.Sprintf("%s, except %s whose key the dump could not read", cmp.Or(info.Sample, "all records"), humanize.Comma(s.LostKeys()))
 	}
 	return info, nil
 }

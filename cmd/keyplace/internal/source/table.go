@@ -154,7 +154,7 @@ func (t *table) add(row []string) error {
 func (t *table) parseKey(cell string) ([]byte, error) {
 	key := []byte(cell)
 	switch spelledNull := slices.Contains(nullSpellings, cell); {
-	case cell == "", spelledNull && t.options.KeyEncoding == "hex": // CSV writes null and empty alike
+	case cell == "", spelledNull && t.options.KeyEncoding != "" && t.options.KeyEncoding != "base64": // CSV writes null and empty alike
 		return nil, nil
 	case spelledNull:
 		return nil, fmt.Errorf("%s may be a key, or stand for null: leave a null key empty, or %w", cell, ErrNeedsHex)
