@@ -178,7 +178,7 @@ var remedies = map[migrate.Remedy]string{
 	migrate.AcceptAnyOrder: "to copy it all the same, give --any-order",
 	migrate.RaiseMemory:    "run it again, with a larger --memory",
 	migrate.NamePlacement:  "name it with --from",
-	migrate.Rehash:         "to scatter them all the same, give --rehash",
+	migrate.Rehash:         "to copy it all the same, give --rehash",
 }
 
 // withRemedy adds the way out to an error that has one.

@@ -122,5 +122,3 @@ func copyAdvice(config migrate.Config, copied copier.Result) (a report.Guidance)
 	}
 	return a
 }
-
-func refuseScattering(context.Context, *migrate.Migration) error { return nil }

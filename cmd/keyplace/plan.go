@@ -107,7 +107,7 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 		if config.From, config.To, err = f.placements(s.Partitions, schemas); err != nil {
 			return err
 		}
-		result, err = f.weigh(cmd.Context(), config, s, keySchema)
+		result, err = f.weigh(cmd.Context(), config, s, schemas, keySchema)
 		return err
 	})
 	if err == nil && html != nil {
@@ -153,7 +153,7 @@ func (f *planFlags) placements(partitions int, schemas *registry.Schemas) (from 
 }
 
 // weigh reads a source, and advises on each change. The trial may be nil.
-func (f *planFlags) weigh(ctx context.Context, config plan.Config, s source.Source, keySchema *keySchemaTrial) (report.Plan, error) {
+func (f *planFlags) weigh(ctx context.Context, config plan.Config, s source.Source, schemas *registry.Schemas, keySchema *keySchemaTrial) (report.Plan, error) {
 	planner, err := plan.New(config)
 	if err != nil {
 		return report.Plan{}, err
@@ -163,13 +163,14 @@ func (f *planFlags) weigh(ctx context.Context, config plan.Config, s source.Sour
 		add = keySchema.around(ctx, add)
 	}
 	var extent advice.Extent
+	var sample advice.Sample
 	info, readErr := s.ReadAll(ctx, func(records []record.Record) error {
 		if s.Topic {
 			extent.Add(records)
 		} else if config.From == nil && slices.ContainsFunc(records, func(r record.Record) bool { return r.Partition == record.Unknown }) {
 			return fmt.Errorf("give --from: there are no partitions in %s", s.Name)
 		}
-		return add(records)
+		return cmp.Or(sample.Add(records), add(records))
 	})
 	results, planErr := planner.Results() // even after an error, so that no move is still being written
 	if err := cmp.Or(readErr, planErr, f.checkKeysDecode(results, info)); err != nil {
@@ -181,6 +182,9 @@ func (f *planFlags) weigh(ctx context.Context, config plan.Config, s source.Sour
 		oldest, biggest = record.Unknown, record.Unknown
 	}
 	facts := advice.Facts{Source: info, Risks: advice.Retention(info.Name, info.Settings, oldest, biggest)}
+	if facts.Groups, err = sample.Groups(ctx, info, advice.Move{From: config.From, To: config.To, Schemas: schemas, NewSchema: keySchema != nil}); err != nil {
+		return report.Plan{}, err
+	}
 	if keySchema != nil {
 		if facts.KeySchema, err = keySchema.outcome(); err != nil {
 			return report.Plan{}, err

@@ -39,7 +39,7 @@ func (f *planFlags) commandLine(from source.Info, r plan.Result) advice.CommandL
 		present = []string{"--from", r.From.String()}
 	}
 	return advice.CommandLine{
-		FromFlag: "--from", MemoryFlag: "--memory", SourceFlags: "-t or --file",
+		FromFlag: "--from", MemoryFlag: "--memory", RehashFlag: "--rehash", SourceFlags: "-t or --file",
 		Target:     target,
 		HasSecrets: slices.ContainsFunc(common, func(word string) bool { return strings.HasSuffix(word, secret) }),
 		Audit:      command("audit"),

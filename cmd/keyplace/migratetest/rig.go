@@ -150,6 +150,9 @@ type process struct {
 
 func (r *rig) start(step string, flags ...string) *process {
 	args := []string{"migrate", step, "-b", r.Address(), "-t", r.source, "--to-topic", r.target, "--to", fmt.Sprint("java@", targetPartitions)}
+	if step == "copy" || step == "cutover" { // the source spreads empty keys, which java gathers
+		args = append(args, "--rehash")
+	}
 	if r.into != r.Cluster {
 		args = append(args, "--to-bootstrap-server", r.into.Address())
 	}

@@ -34,12 +34,13 @@ type Step struct {
 type Facts struct {
 	Source    source.Info
 	Risks     []Risk         // from [Retention]
+	Groups    Groups         // from [Sample.Groups]
 	KeySchema *rekey.Outcome // nil if keys stay as they are
 }
 
 // CommandLine is what the advice needs to know of the command that it is for.
 type CommandLine struct {
-	FromFlag, MemoryFlag, SourceFlags string
+	FromFlag, MemoryFlag, RehashFlag, SourceFlags string
 
 	Target                               string // the new topic's name
 	Audit, DryRun, Cutover, Status, Back string // whole commands
@@ -59,6 +60,10 @@ func For(r plan.Result, facts Facts, cli CommandLine) Advice {
 	case r.Records.Moved > 0 || r.Undecodable > 0 || keySchema != nil && keySchema.Rewritten > 0:
 		a.Retention = append(a.Retention, facts.Risks...)
 		a.Hazards, a.Steps = hazards(r, facts), steps(r, facts, cli)
+		if scattering := facts.Groups.ScatteredBy(r.To); scattering != nil {
+			a.Hazards = slices.Insert(a.Hazards, 0, fmt.Sprintf("migrate copy would refuse: %s.", scattering))
+			a.Steps = slices.Insert(a.Steps, 0, Step{Do: fmt.Sprintf("Plan again as the first hazard says, or add %s to the copy and the cut-over.", cli.RehashFlag)})
+		}
 	case r.Check.Elsewhere > 0:
 		conclude("No key would move if %s were right, but it is not. Plan again without it.", cli.FromFlag)
 	case from.Synthetic:

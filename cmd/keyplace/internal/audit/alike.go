@@ -88,19 +88,21 @@ var aliases = sync.OnceValue(func() map[string]bool {
 	return aliases
 })
 
-// candidates returns the first few placements that explain every observation. If
-// some part is known to decide the partition, they are those that hash it.
-func (s *search) candidates(part string) (found []core.Scheme) {
+// candidates returns the first few placements that explain every observation, those
+// at the given count first. If a part is known to decide the partition, they all hash it.
+func (s *search) candidates(count int, part string) (found []core.Scheme) {
 	seen := map[string]bool{}
-	for fit := range s.fitting(s.observations) {
-		if fit.Count() == 1 || part != "" && part != strings.Join(fit.Parts(), "/") {
-			continue
-		}
-		if b := behaviour(fit); !seen[b] {
-			found, seen[b] = append(found, fit), true
-		}
-		if len(found) == maxCandidates {
-			break
+	for _, atCount := range []bool{true, false} {
+		for fit := range s.fitting(s.observations) {
+			if fit.Count() == 1 || (fit.Count() == count) != atCount || part != "" && part != strings.Join(fit.Parts(), "/") {
+				continue
+			}
+			if b := behaviour(fit); !seen[b] {
+				found, seen[b] = append(found, fit), true
+			}
+			if len(found) == maxCandidates {
+				return found
+			}
 		}
 	}
 	return found

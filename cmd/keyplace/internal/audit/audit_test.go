@@ -74,14 +74,24 @@ func homeMade(n int) func([]byte) int {
 	return func(key []byte) int { return int(rand.NewPCG(crc64.Checksum(key, table), 0).Uint64() % uint64(n)) }
 }
 
+func (h *history) source(partitions int) source.Source {
+	return source.Source{Info: source.Info{Partitions: partitions}, Read: func(_ context.Context, sink source.Sink) error {
+		for batch := range slices.Chunk(h.records, 2048) {
+			if err := sink(batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
 func (h *history) audit(t *testing.T, partitions int, adjust ...func(*Config)) Result {
 	t.Helper()
 	config := Config{Memory: 64 << 20}
 	for _, change := range adjust {
 		change(&config)
 	}
-	read := func(_ context.Context, sink source.Sink) error { return sink(h.records) }
-	outcome := Run(t.Context(), config, source.Source{Info: source.Info{Partitions: partitions}, Read: read})
+	outcome := Run(t.Context(), config, h.source(partitions))
 	if outcome.Err != nil {
 		t.Fatal(outcome.Err)
 	}

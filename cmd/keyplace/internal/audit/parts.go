@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/identity"
@@ -86,7 +87,8 @@ func partFamilies(observations []*observation) (all []family) {
 	return all
 }
 
-// headerFamilies leave out a header that repeats the key, which would only double every candidate.
+// headerFamilies leave out a header that only repeats the key, which would double
+// every candidate, or the partition's number.
 func headerFamilies(observations []*observation) (all []family) {
 	observations = observations[:min(len(observations), 64)]
 	seen := map[string]bool{core.SchemaIDHeader: true}
@@ -97,7 +99,11 @@ func headerFamilies(observations []*observation) (all []family) {
 			}
 			name := string(rawName)
 			seen[name] = true
-			if slices.ContainsFunc(observations, func(o *observation) bool { return o.Header(name) != nil && !bytes.Equal(o.Header(name), o.key) }) {
+			saysMore := func(o *observation) bool {
+				value := o.Header(name)
+				return value != nil && !bytes.Equal(value, o.key) && string(value) != strconv.Itoa(o.partition)
+			}
+			if slices.ContainsFunc(observations, saysMore) {
 				all = append(all, partFamily(core.Catalog(), "header", name))
 			}
 		}
@@ -141,13 +147,17 @@ func (f family) isConstant(observations []*observation) bool {
 // sharedPart returns a part such that the keys which share it are in one partition,
 // whatever the hash. Of several, it is the one that most keys share.
 func (s *search) sharedPart() (part string) {
-	chance := chanceOfOnePartition(s.observations)
+	chance, used := chanceOfOnePartition(s.observations)
 	most := 0
 	for _, f := range s.families {
 		if f.part() == "" {
 			continue
 		}
 		together := f.keptTogether(s.observations)
+		groups := len(s.observations) - together.tries
+		if readsHeader(f.schemes[0]) && groups == used && used >= s.partitions {
+			continue // a value for each partition, such as its writer's name, records the choice and does not make it
+		}
 		// A real time in the right place shows a Streams key even where all are in one partition.
 		isStreams := !slices.ContainsFunc(s.observations, func(o *observation) bool { return !slices.Contains(streamsParts(o.key, year2001), f.part()) })
 		if together.hits > most && (isStreams || evidence(together.hits, together.tries, chance) > oneInAMillion) {
@@ -185,7 +195,8 @@ func (f family) keptTogether(observations []*observation) (together hitRate) {
 }
 
 // chanceOfOnePartition is that of two observations that have nothing to do with each other.
-func chanceOfOnePartition(observations []*observation) (chance float64) {
+// It also counts the partitions that are used.
+func chanceOfOnePartition(observations []*observation) (chance float64, used int) {
 	load := map[int]float64{}
 	for _, o := range observations {
 		load[o.partition]++
@@ -193,5 +204,5 @@ func chanceOfOnePartition(observations []*observation) (chance float64) {
 	for _, count := range load {
 		chance += math.Pow(count/float64(len(observations)), 2)
 	}
-	return chance
+	return chance, len(load)
 }

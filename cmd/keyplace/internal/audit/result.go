@@ -107,7 +107,7 @@ func (a *auditor) findWriters(r *Result) *search {
 	}
 	if !hashed {
 		r.SharedPart = search.sharedPart()
-		r.Candidates = search.candidates(r.SharedPart)
+		r.Candidates = search.candidates(len(r.Load), r.SharedPart)
 	}
 	return search
 }

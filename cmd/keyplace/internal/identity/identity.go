@@ -54,7 +54,7 @@ func (r *Reader) Forms() []*Form { return r.forms.all }
 // Read returns a spelling that is valid until the next call. Headers may be nil.
 // It fails only if the registry is unavailable.
 func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) {
-	if len(key) == 0 || len(key) > maxKeyBytes {
+	if len(key) == 0 || len(key) > maxKeyBytes || headers == nil && startsPlainly(key) {
 		return Spelling{Form: r.forms.plain(), Identity: key}, nil
 	}
 	var t traits
@@ -69,6 +69,11 @@ func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) 
 		s.Registered, err = r.askRegistry(t.id, key, headers)
 	}
 	return s, err
+}
+
+// startsPlainly spares most keys all further work.
+func startsPlainly(key []byte) bool {
+	return core.Framing(key[0]) > core.FramedByGlue && key[0] != '{' && key[0] != '[' && key[0] != '"'
 }
 
 // unframe returns what follows the schema's id, with a Protobuf key's message indexes.

@@ -5,9 +5,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
 	"github.com/keyplace/keyplace/record"
 )
@@ -78,20 +75,20 @@ func (a *Audits) Compared(j audit.Join) error {
 }
 
 func (a *Audits) findings(p *page, r audit.Result) {
-	keys := plural(r.Keys.Value, "key")
+	keys := amount(r.Keys.Value, "key")
 	if r.Keys.Margin > 0 {
 		keys = estimate(r.Keys.Value, r.Keys.Margin) + " keys"
 	}
-	partitions := plural(int64(len(r.Load)), "partition")
+	partitions := amount(int64(len(r.Load)), "partition")
 	if !r.Source.Topic { // a dump does not give the count
 		partitions = "at least " + partitions
 	}
-	p.line("%s: %s, %s, %s", r.Source.Name, plural(r.Records, "record"), keys, partitions)
+	p.line("%s: %s, %s, %s", r.Source.Name, amount(r.Records, "record"), keys, partitions)
 	if r.NullKeys > 0 {
-		p.line("Keyless, with a null key: %s.", plural(r.NullKeys, "record"))
+		p.line("Keyless, with a null key: %s.", amount(r.NullKeys, "record"))
 	}
 	if r.EmptyKeys > 0 {
-		p.line("Empty keys, which some clients hash and others spread: %s.", plural(r.EmptyKeys, "record"))
+		p.line("Empty keys, which some clients hash and others spread: %s.", amount(r.EmptyKeys, "record"))
 	}
 	if r.Source.Sample != "" {
 		p.line("This is a sample: %s.", r.Source.Sample)
@@ -119,11 +116,6 @@ func (a *Audits) findings(p *page, r audit.Result) {
 	if a.Next != nil && a.Next(r) != "" {
 		p.line("\nNext: %s", a.Next(r))
 	}
-}
-
-// plural writes a count with its noun.
-func plural(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(min(n, 2)), noun, "")
 }
 
 func (p *page) load(r audit.Result) {
@@ -164,10 +156,10 @@ func (p *page) writers(r audit.Result) {
 			}
 			active = fmt.Sprintf("%s, seen %s to %s", state, moment(w.From), moment(w.Until))
 		}
-		p.line("  %s\t%s\t%s\t%s", w.Placement, plural(w.Records, "record"), percent(w.Records, keyed), active)
+		p.line("  %s\t%s\t%s\t%s", w.Placement, amount(w.Records, "record"), percent(w.Records, keyed), active)
 	}
 	if len(r.Writers) > 0 && r.Unexplained > 0 {
-		p.line("  no known scheme\t%s\t%s\t", plural(r.Unexplained, "record"), percent(r.Unexplained, keyed))
+		p.line("  no known scheme\t%s\t%s\t", amount(r.Unexplained, "record"), percent(r.Unexplained, keyed))
 	}
 	for _, w := range r.Writers {
 		if len(w.Alternatives) > 0 {
@@ -204,14 +196,14 @@ func (p *page) spellings(r audit.Result) {
 			written = fmt.Sprintf("written %s to %s", moment(form.From), moment(form.Until))
 		}
 		if form.Respelled {
-			p.line("  %s\t%s\t%s", form.Name, plural(form.Records, "record"), written)
+			p.line("  %s\t%s\t%s", form.Name, amount(form.Records, "record"), written)
 		}
 	}
 	if len(r.Doubts) > 0 {
 		p.line("\nNot sure: keys under different schemas hold the same. They may be one key, which the counts below would miss, or types that are equal by chance.")
 	}
 	for _, doubt := range r.Doubts[:min(len(r.Doubts), 5)] {
-		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], plural(doubt.Keys, "key"))
+		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], amount(doubt.Keys, "key"))
 	}
 }
 
@@ -247,9 +239,9 @@ func (p *page) expectation(e *audit.Expectation) {
 	case e.Broken == 0:
 		p.line("\nExpected %s: every keyed record that was read agrees (%s)", e.Placement, e.Checked)
 	case e.Undecodable > 0:
-		p.line("\nExpected %s: FAILED by %s of %s, of which %s do not decode", e.Placement, e.Broken, plural(e.Checked, "record"), e.Undecodable)
+		p.line("\nExpected %s: FAILED by %s of %s, of which %s do not decode", e.Placement, e.Broken, amount(e.Checked, "record"), e.Undecodable)
 	default:
-		p.line("\nExpected %s: FAILED by %s of %s", e.Placement, e.Broken, plural(e.Checked, "record"))
+		p.line("\nExpected %s: FAILED by %s of %s", e.Placement, e.Broken, amount(e.Checked, "record"))
 	}
 	for _, m := range e.Examples {
 		if m.Err != nil {
