@@ -117,11 +117,11 @@ func partFamily(names []core.Info, part, parameter string) family {
 
 // partSuffix escapes every byte of the parameter, so that none can end it.
 func partSuffix(part, parameter string) string {
-	suffix := "/" + part + "("
+	var escaped []byte
 	for _, b := range []byte(parameter) {
-		suffix += fmt.Sprintf(`\x%02x`, b)
+		escaped = fmt.Appendf(escaped, `\x%02x`, b)
 	}
-	return suffix + ")"
+	return fmt.Sprintf("/%s(%s)", part, escaped)
 }
 
 // part returns the family's parts as the notation has them, or "".
@@ -170,6 +170,7 @@ func (s *search) sharedPart() (part string) {
 // keptTogether counts the observations that share their routing key with an earlier
 // one, and those that share its partition too. It gives up at more than a few strays.
 func (f family) keptTogether(observations []*observation) (together hitRate) {
+	const perStray = 1000 // a producer that fills one batch at a time leaves more
 	var routingKey []byte
 	partitions, unread := map[string]int{}, 0
 	for _, o := range observations {
@@ -184,11 +185,11 @@ func (f family) keptTogether(observations []*observation) (together hitRate) {
 		default:
 			partitions[string(routingKey)] = o.partition
 		}
-		if unread+together.tries-together.hits > len(observations)/100 {
+		if unread+together.tries-together.hits > len(observations)/perStray {
 			return hitRate{}
 		}
 	}
-	if together.tries-together.hits > together.tries/100 {
+	if together.tries-together.hits > together.tries/perStray {
 		return hitRate{}
 	}
 	return together

@@ -90,8 +90,9 @@ func (s *spellings) add(r *record.Record, f keytable.Fingerprint) (form int, _ e
 		entry.identity = keytable.Of(read.Identity)
 		if read.Registered != nil {
 			entry.registered = keytable.Of(read.Registered).Rank()
-		} else if read.Form.Framed && !read.Form.InHeader {
-			s.notePrefixed(r.Key)
+		}
+		if read.Form.Framed && !read.Form.InHeader {
+			s.notePrefixed(r.Key, read.Registered != nil)
 		}
 		s.keep(entry)
 	}
@@ -128,10 +129,10 @@ func (s *spellings) keepExample(r *record.Record, f keytable.Fingerprint, use *f
 	}
 }
 
-func (s *spellings) notePrefixed(key []byte) {
+func (s *spellings) notePrefixed(key []byte, registered bool) {
 	s.prefixed++
 	s.lengths = [2]int{min(s.lengths[0], len(key)), max(s.lengths[1], len(key))}
-	if identity.MayBeNumber(key) {
+	if !registered && identity.MayBeNumber(key) {
 		s.likeNumbers++
 	}
 }
