@@ -75,20 +75,20 @@ func (a *Audits) Compared(j audit.Join) error {
 }
 
 func (a *Audits) findings(p *page, r audit.Result) {
-	keys := amount(r.Keys.Value, "key")
+	keys := counted(r.Keys.Value, "key")
 	if r.Keys.Margin > 0 {
 		keys = estimate(r.Keys.Value, r.Keys.Margin) + " keys"
 	}
-	partitions := amount(int64(len(r.Load)), "partition")
+	partitions := counted(int64(len(r.Load)), "partition")
 	if !r.Source.Topic { // a dump does not give the count
 		partitions = "at least " + partitions
 	}
-	p.line("%s: %s, %s, %s", r.Source.Name, amount(r.Records, "record"), keys, partitions)
+	p.line("%s: %s, %s, %s", r.Source.Name, counted(r.Records, "record"), keys, partitions)
 	if r.NullKeys > 0 {
-		p.line("Keyless, with a null key: %s.", amount(r.NullKeys, "record"))
+		p.line("Keyless, with a null key: %s.", counted(r.NullKeys, "record"))
 	}
 	if r.EmptyKeys > 0 {
-		p.line("Empty keys, which some clients hash and others spread: %s.", amount(r.EmptyKeys, "record"))
+		p.line("Empty keys, which some clients hash and others spread: %s.", counted(r.EmptyKeys, "record"))
 	}
 	if r.Source.Sample != "" {
 		p.line("This is a sample: %s.", r.Source.Sample)
@@ -156,10 +156,10 @@ func (p *page) writers(r audit.Result) {
 			}
 			active = fmt.Sprintf("%s, seen %s to %s", state, moment(w.From), moment(w.Until))
 		}
-		p.line("  %s\t%s\t%s\t%s", w.Placement, amount(w.Records, "record"), percent(w.Records, keyed), active)
+		p.line("  %s\t%s\t%s\t%s", w.Placement, counted(w.Records, "record"), percent(w.Records, keyed), active)
 	}
 	if len(r.Writers) > 0 && r.Unexplained > 0 {
-		p.line("  no known scheme\t%s\t%s\t", amount(r.Unexplained, "record"), percent(r.Unexplained, keyed))
+		p.line("  no known scheme\t%s\t%s\t", counted(r.Unexplained, "record"), percent(r.Unexplained, keyed))
 	}
 	for _, w := range r.Writers {
 		if len(w.Alternatives) > 0 {
@@ -196,14 +196,14 @@ func (p *page) spellings(r audit.Result) {
 			written = fmt.Sprintf("written %s to %s", moment(form.From), moment(form.Until))
 		}
 		if form.Respelled {
-			p.line("  %s\t%s\t%s", form.Name, amount(form.Records, "record"), written)
+			p.line("  %s\t%s\t%s", form.Name, counted(form.Records, "record"), written)
 		}
 	}
 	if len(r.Doubts) > 0 {
 		p.line("\nNot sure: keys under different schemas hold the same. They may be one key, which the counts below would miss, or types that are equal by chance.")
 	}
 	for _, doubt := range r.Doubts[:min(len(r.Doubts), 5)] {
-		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], amount(doubt.Keys, "key"))
+		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], counted(doubt.Keys, "key"))
 	}
 }
 
@@ -239,9 +239,9 @@ func (p *page) expectation(e *audit.Expectation) {
 	case e.Broken == 0:
 		p.line("\nExpected %s: every keyed record that was read agrees (%s)", e.Placement, e.Checked)
 	case e.Undecodable > 0:
-		p.line("\nExpected %s: FAILED by %s of %s, of which %s do not decode", e.Placement, e.Broken, amount(e.Checked, "record"), e.Undecodable)
+		p.line("\nExpected %s: FAILED by %s of %s, of which %s do not decode", e.Placement, e.Broken, counted(e.Checked, "record"), e.Undecodable)
 	default:
-		p.line("\nExpected %s: FAILED by %s of %s", e.Placement, e.Broken, amount(e.Checked, "record"))
+		p.line("\nExpected %s: FAILED by %s of %s", e.Placement, e.Broken, counted(e.Checked, "record"))
 	}
 	for _, m := range e.Examples {
 		if m.Err != nil {

@@ -22,10 +22,10 @@ func CoPartitioned(j audit.Join) string {
 
 func whyNot(j audit.Join) string {
 	a, b := j.Topics[0], j.Topics[len(j.Topics)-1]
-	apart := fmt.Sprintf("%s of the %s that were compared are in different partitions", humanize.Comma(int64(j.Apart)), amount(int64(j.Common), "key"))
+	apart := fmt.Sprintf("%s of the %s that were compared are in different partitions", humanize.Comma(int64(j.Apart)), counted(int64(j.Common), "key"))
 	switch {
 	case j.Reason == audit.CountsDiffer:
-		return fmt.Sprintf("the counts differ: %s has %s and %s has %d", a.Source.Name, amount(int64(a.Source.Partitions), "partition"), b.Source.Name, b.Source.Partitions)
+		return fmt.Sprintf("the counts differ: %s has %s and %s has %d", a.Source.Name, counted(int64(a.Source.Partitions), "partition"), b.Source.Name, b.Source.Partitions)
 	case j.Reason == audit.NoOnePlacement && a.Verdict == audit.Mixed:
 		return a.Source.Name + " has more than one placement"
 	case j.Reason == audit.NoOnePlacement && a.Verdict == audit.KeysIgnored:
@@ -50,7 +50,7 @@ func whyUnknown(j audit.Join) string {
 	case j.Reason == audit.Unproven:
 		return fmt.Sprintf("since %s and %s have too few keys in common to show one placement", a, b)
 	case j.Common > 0:
-		return fmt.Sprintf("since %s and %s have only %s in common, which may be a coincidence", a, b, amount(int64(j.Common), "key"))
+		return fmt.Sprintf("since %s and %s have only %s in common, which may be a coincidence", a, b, counted(int64(j.Common), "key"))
 	}
 	return fmt.Sprintf("since the data shows no key that %s and %s have in common: check that both serialize keys in the same way", a, b)
 }

@@ -195,7 +195,7 @@ func (o Overview) scope() (lines []string) {
 		lines = append(lines, fmt.Sprintf("Retention deleted records during the read, so this is a sample of %s.", firstFew(sampled)))
 	default:
 		lines = append(lines, fmt.Sprintf("For %s this is a sample: %s. It can show damage, but not rule it out; %s reads everything.",
-			plural(int64(len(sampled)), "topic"), window, o.FullFlag))
+			counted(int64(len(sampled)), "topic"), window, o.FullFlag))
 	}
 	return lines
 }
@@ -223,5 +223,5 @@ func (o Overview) summary() string {
 	if counts == nil {
 		return "No topic was audited."
 	}
-	return fmt.Sprintf("%s: %s.", plural(int64(len(o.Rows)), "topic"), strings.Join(counts, ", "))
+	return fmt.Sprintf("%s: %s.", counted(int64(len(o.Rows)), "topic"), strings.Join(counts, ", "))
 }
