@@ -58,7 +58,9 @@ func (p *Placer) PlaceOriginal(r *record.Record) (place Place, belongs bool, err
 	}
 	var rewritten rekey.Rewritten
 	if p.m.serializer != nil {
-		rewritten, err = p.rewriter.Rewrite(r)
+		if rewritten, err = p.rewriter.Rewrite(r); err != nil {
+			err = fmt.Errorf("key %.60q: %w", r.Key, err)
+		}
 	}
 	if err == nil {
 		place, err = p.Place(r, r.Partition)

@@ -4,7 +4,6 @@ package rekey
 import (
 	"bytes"
 	"context"
-	"fmt"
 
 	"github.com/zeebo/xxh3"
 
@@ -40,7 +39,7 @@ func (w *Rewriter) Rewrite(r *record.Record) (_ Rewritten, err error) {
 	}
 	key, id, err := w.Serializer.Rewrite(w.key[:0], r.Key, r)
 	if err != nil {
-		return Rewritten{}, fmt.Errorf("key %.60q: %w", r.Key, err)
+		return Rewritten{}, err
 	}
 	changed := !bytes.Equal(key, r.Key) || !bytes.Equal(id, r.Header(core.SchemaIDHeader))
 	w.key, w.headers = key, w.headers[:0]

@@ -102,7 +102,10 @@ func (pl Plan) keySchema() (lines []string) {
 	if k == nil {
 		return nil
 	}
-	lines = append(lines, fmt.Sprintf("It changes the key of %s.", counted(k.Rewritten, "record")))
+	lines = []string{"It changes no key."}
+	if k.Rewritten > 0 {
+		lines[0] = fmt.Sprintf("It changes the key of %s.", counted(k.Rewritten, "record"))
+	}
 	if !k.Stops() {
 		return append(lines, "It holds every key that was read, and merges none.")
 	}
