@@ -103,9 +103,9 @@ It exits 1 if some keys' order cannot be kept or decided.`,
 func copyAdvice(config migrate.Config, copied copier.Result) (a report.Guidance) {
 	switch {
 	case copied.Stopped && copied.Examples[len(copied.Examples)-1].Written:
-		a.Next = "write each key's right value to the target again. Then go on; verify will need --any-order unless the topic is compacted."
+		a.Next = "write each key's right value to the target again. Then go on; unless the topic is compacted, later steps will need --any-order."
 	case copied.Stopped:
-		a.Next = "to go on, copy with --any-order, then write each key's right value again."
+		a.Next = "to go on, run this again with --any-order, then write each key's right value again."
 	case copied.DryRun:
 		a.Next = "migrate cutover, or migrate copy without --dry-run."
 	case copied.Conflicts > 0:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,12 +12,9 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/metrics"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/cutover"
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/groups"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
 	"github.com/keyplace/keyplace/core"
 )
-
-const ownOffsets = "delete the group's offsets on the target, or leave it out by naming the others with --group."
 
 func newCutover() *cobra.Command {
 	cmd := &cobra.Command{
@@ -122,7 +118,7 @@ func afterCutover(configs []migrate.Config, result cutover.Result) string {
 		}
 	}
 	if !result.Safe {
-		return ownOffsets
+		return mendGroups(result.Groups)
 	}
 	next := "start the consumer groups, and every producer, on " + strings.Join(start, ", ") + "."
 	if configs[0].Back {
@@ -135,7 +131,7 @@ var nextSteps = map[cutover.Step]string{
 	cutover.Copy:              "migrate cutover, or migrate copy --follow.",
 	cutover.StopProducers:     "stop the source's producers, or move the groups and then switch the producers one by one. Keep the copy following.",
 	cutover.Verify:            "migrate verify --incremental, or migrate cutover.",
-	cutover.StopGroups:        "stop the groups that still read the source, then migrate groups --all-groups, or migrate cutover.",
+	cutover.StopGroups:        "stop the groups that have not moved, then migrate groups --all-groups, or migrate cutover.",
 	cutover.MoveGroups:        "migrate groups --all-groups, or migrate cutover.",
 	cutover.RestoreTimestamps: "migrate cutover, to give the target the source's timestamp settings.",
 	cutover.Switch:            "start the consumer groups and the producers on the target, if they are not there yet.",
@@ -168,8 +164,8 @@ func nextStep(statuses []cutover.Status) string {
 		if s.Problem != nil {
 			return withRemedy(s.Problem).Error() + "."
 		}
-		if slices.ContainsFunc(s.Groups, func(g groups.Standing) bool { return g.Problem != nil }) {
-			return ownOffsets
+		if mend := mendGroups(s.Groups); mend != "" {
+			return mend
 		}
 	}
 	return nextSteps[statuses[0].Next]

@@ -112,8 +112,8 @@ func (f *groupFlags) move(cmd *cobra.Command, mover *groups.Mover, configs []mig
 	for _, s := range standings {
 		if s.Moved || s.Check() != nil {
 			outcome.Others = append(outcome.Others, s)
-			if !s.Moved && !s.Elsewhere {
-				outcome.Next, failure = "stop the groups that are active, and run this again.", errFinding
+			if !s.Done() || s.Problem != nil {
+				outcome.Next, failure = cmp.Or(mendGroups(standings), "stop the groups that are active, and run this again."), errFinding
 			}
 			continue
 		}
@@ -129,4 +129,18 @@ func (f *groupFlags) move(cmd *cobra.Command, mover *groups.Mover, configs []mig
 	}
 	clearProgress()
 	return cmp.Or(report.Groups(cmd.OutOrStdout(), outcome, asJSON), failure)
+}
+
+// mendGroups returns the way out for the first group that has a Problem, or "".
+func mendGroups(standings []groups.Standing) string {
+	for _, s := range standings {
+		switch {
+		case s.Problem == nil:
+		case s.Topics == nil:
+			return "check the group's name, or leave it out."
+		default:
+			return "stop the group and delete its offsets on the target, or leave it out by naming the others with --group."
+		}
+	}
+	return ""
 }

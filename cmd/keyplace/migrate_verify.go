@@ -55,7 +55,7 @@ func afterVerify(config migrate.Config, v verify.Result) string {
 	case len(v.Faults) == 0:
 		return remedies[migrate.RunCopy] + ", and verify again."
 	case only(verify.Reordered):
-		return "write each key's right value again, and verify with --any-order."
+		return "write each key's right value again, and run this again with --any-order."
 	case only(verify.Misplaced) && v.HasDirect:
 		return "make every producer use " + config.Placement.String() + ". What they have misplaced stays so: " + remedies[migrate.ComeBackFirst] + "."
 	case only(verify.KeySchema):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -169,4 +170,40 @@ func TestFollowingSurvivesASourceThatGrows(t *testing.T) {
 		t.Errorf("got %+v, %v", results, err)
 	}
 	r.wantVerified()
+}
+
+// A transactional application nearly always has a transaction open.
+func TestARecordThatIsLateAlreadyWaitsForNoTransaction(t *testing.T) {
+	r := begun(t)
+	r.put("b", "0:k@5")
+	r.Transactor("b").Write(r.parse("0:k@6")...)
+	r.put("a", "0:k@3")
+	r.AnyOrder = true
+	ctx, giveUp := context.WithCancel(t.Context())
+	r.during("waiting for a transaction in the target", giveUp)
+	if copied, err := r.copyWithin(ctx); err != nil || copied.Records != 1 {
+		t.Errorf("got %+v, %v", copied, err)
+	}
+}
+
+func TestAKeyThatTheSchemeSpreadsIsNeverLate(t *testing.T) {
+	r := newRig(t, 1)
+	r.Placement = core.Librdkafka.At(1)
+	r.Write("a", &kgo.Record{Key: []byte{}, Timestamp: anHourAgo})
+	r.onWrite(func(*kmsg.ProduceRequest) (kmsg.Response, error, bool) {
+		r.Fake.SleepControl(func() { r.Write("b", &kgo.Record{Key: []byte{}}) })
+		return nil, nil, false
+	})
+	r.mustCopy()
+	r.wantVerified()
+}
+
+func TestACopyThatDiedHasForgottenADirectTombstone(t *testing.T) {
+	r := begun(t, "cleanup.policy=compact", "delete.retention.ms=1")
+	r.put("a", "0:x@2 0:k@3")
+	r.Write("b", &kgo.Record{Key: []byte("k"), Timestamp: anHourAgo.Add(5 * time.Second)})
+	r.put("b", "0:z@6")
+	r.stall() // it has read past the tombstone
+	r.Fake.Compact()
+	r.wantRefused("a late record would bring its key back")
 }

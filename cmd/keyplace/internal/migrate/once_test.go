@@ -183,3 +183,12 @@ func TestNotesSurviveARunningCopy(t *testing.T) {
 		t.Errorf("got %+v", verified)
 	}
 }
+
+func TestADeletedDirectWriteDoesNotPassForALostBatch(t *testing.T) {
+	r := begun(t)
+	r.put("a", "0:lost@2")
+	r.stall()
+	r.put("b", "0:x@-999999 0:y@3")
+	kafkatest.Check(t, r.Fake.DeleteRecords("b", 0, 2))
+	r.wantRefused("whether the last batch arrived")
+}

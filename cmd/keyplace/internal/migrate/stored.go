@@ -36,16 +36,6 @@ func (m *Migration) Stored(ctx context.Context) (s Stored, err error) {
 	return s, err
 }
 
-// Opposite returns the checkpoint of the migration that runs the other way
-// between the same two topics, or nil.
-func (m *Migration) Opposite(ctx context.Context) (*journal.Checkpoint, error) {
-	s, err := storedAt(ctx, m.Reversed(m.Placement).Journal())
-	if !between(s.Checkpoint, m.Target, m.Source) {
-		return nil, err
-	}
-	return s.Checkpoint, err
-}
-
 func between(c *journal.Checkpoint, source, target *topic.Topic) bool {
 	return c != nil && c.SourceID == TopicID(source) && c.TargetID == TopicID(target)
 }

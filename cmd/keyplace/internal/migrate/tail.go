@@ -26,6 +26,7 @@ type Tail struct {
 
 	m            *Migration
 	done, ending topic.Offsets // the round's range of the source
+	sent         topic.Offsets // its records, by target partition
 }
 
 // NewTail starts where the checkpoint's Done ends.
@@ -38,9 +39,12 @@ func (m *Migration) NewTail(c *journal.Checkpoint) *Tail {
 // Expect forgets the last round, and looks out for the checkpoint's, if it has one.
 func (t *Tail) Expect(c *journal.Checkpoint) {
 	t.Landed, t.Deleted = slices.Repeat([]int64{-1}, len(t.Next)), make([]int64, len(t.Next))
-	t.done, t.ending = c.Done.Source, nil
+	t.done, t.ending, t.sent = c.Done.Source, nil, make(topic.Offsets, len(t.Next))
 	if c.Round != nil {
 		t.ending = c.Round.Source
+		for p := range t.sent {
+			t.sent[p] = c.Round.Sequence.At(p) - c.Done.Sequence.At(p)
+		}
 	}
 }
 
@@ -85,6 +89,9 @@ func (t *Tail) ReadTo(ctx context.Context, ends topic.Offsets) error {
 		return t.StartAgain(stray)
 	}
 	for p, c := range cursors {
+		if c.Vacant+c.Deleted > t.sent[p] { // a direct write is gone, and it may have been a tombstone
+			t.directAt(p, t.Next[p])
+		}
 		t.Next[p] = c.Next
 		t.Deleted[p] += c.Deleted
 		t.Vacant += c.Vacant
@@ -97,16 +104,20 @@ func (t *Tail) inRound(c Original) bool {
 }
 
 func (t *Tail) direct(r *record.Record, batch *topic.BatchHeader) error {
-	for len(t.FirstDirect) < len(t.Next) {
-		t.FirstDirect = append(t.FirstDirect, -1)
-	}
-	if t.FirstDirect[r.Partition] < 0 {
-		t.FirstDirect[r.Partition] = r.Offset
-	}
+	t.directAt(r.Partition, r.Offset)
 	if t.OnDirect == nil {
 		return nil
 	}
 	return t.OnDirect(r, batch)
+}
+
+func (t *Tail) directAt(partition int, offset int64) {
+	for len(t.FirstDirect) < len(t.Next) {
+		t.FirstDirect = append(t.FirstDirect, -1)
+	}
+	if first := t.FirstDirect[partition]; first < 0 || offset < first {
+		t.FirstDirect[partition] = offset
+	}
 }
 
 // checkNoneLost fails if the target has been cut below what was read of it. A

@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -131,5 +132,40 @@ func TestRetentionDuringAVerifyIsNoDifference(t *testing.T) {
 	})
 	if verified := r.verify(false); !verified.OK() || verified.Expired != 1 {
 		t.Errorf("got %+v", verified)
+	}
+}
+
+func TestAnIncrementalPassSeesWhatTheTargetHasLostSince(t *testing.T) {
+	for kept, start := range map[string]int64{"some": 1, "none": 2} {
+		t.Run(kept, func(t *testing.T) {
+			r := newRig(t, 1)
+			r.put("a", "0:a@1 0:b@1")
+			r.mustCopy()
+			r.wantVerified()
+			kafkatest.Check(t, r.Fake.DeleteRecords("b", 0, start)) // as its retention.bytes would
+			if verified := r.verify(true); verified.Faults[verify.Dropped] != start {
+				t.Errorf("got %+v", verified)
+			}
+		})
+	}
+}
+
+func TestRetentionByAgeKeepsAPassIncremental(t *testing.T) {
+	r := newRig(t, 1)
+	r.put("a", "0:a@-999999 0:b@1 0:c@1")
+	r.mustCopy()
+	r.wantVerified()
+	kafkatest.Check(t, r.Fake.DeleteRecords("b", 0, 1))
+	if verified := r.verify(true); !verified.OK() || !verified.OnlyNew {
+		t.Errorf("got %+v", verified)
+	}
+}
+
+func TestRecordsDeletedBeforeTheyWereCopiedFailAVerify(t *testing.T) {
+	r := begun(t)
+	r.put("a", "1:lost@2")
+	kafkatest.Check(t, r.Fake.DeleteRecords("a", 1, 1))
+	if verified, err := verify.Run(t.Context(), r.Config, false); err == nil || !strings.Contains(err.Error(), "before they were copied") {
+		t.Errorf("got %+v, %v", verified, err)
 	}
 }

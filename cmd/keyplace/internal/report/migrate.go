@@ -119,14 +119,14 @@ func (p *page) copied(m migrate.Config, c copier.Result) {
 	if c.Interrupted {
 		p.line("It was interrupted before it had caught up.")
 	}
-	p.conflicts(c)
+	p.conflicts(m, c)
 }
 
-func (p *page) conflicts(c copier.Result) {
+func (p *page) conflicts(m migrate.Config, c copier.Result) {
 	if c.Conflicts == 0 {
 		return
 	}
-	p.line("The order of %s cannot be kept or decided:", counted(c.Conflicts, "key"))
+	p.line("The order of %s cannot be kept or decided in %s:", counted(c.Conflicts, "key"), m.From.Name)
 	shown := c.Examples[:min(len(c.Examples), 50)]
 	for _, e := range shown {
 		other := fmt.Sprint("a record in partition ", e.OtherPartition)

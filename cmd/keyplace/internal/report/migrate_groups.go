@@ -106,8 +106,10 @@ func standingText(s groups.Standing) string {
 		return s.Problem.Error()
 	case s.Moved:
 		return "moved"
+	case s.Switched:
+		return "it is reading the target already"
 	case s.Elsewhere:
-		return "not moved; it is active on other topics, and only has old offsets here"
+		return "not moved; it is active on other topics: stop it, or if it has left the source for good, delete its offsets there"
 	case s.Reading:
 		return "not moved; it is active"
 	}

@@ -127,12 +127,12 @@ func TestScanCountsWhatRetentionTookFirst(t *testing.T) {
 }
 
 // emptyAnswer says that each partition has no more than its cursor has read.
-func emptyAnswer(request kmsg.Request, end int64) *kmsg.FetchResponse {
+func emptyAnswer(request kmsg.Request) *kmsg.FetchResponse {
 	asked, response := request.(*kmsg.FetchRequest).Topics[0], request.ResponseKind().(*kmsg.FetchResponse)
 	response.Topics = []kmsg.FetchResponseTopic{{TopicID: asked.TopicID}}
 	for _, p := range asked.Partitions {
 		empty := kmsg.NewFetchResponseTopicPartition()
-		empty.Partition, empty.HighWatermark, empty.LastStableOffset = p.Partition, end, end
+		empty.Partition, empty.HighWatermark, empty.LastStableOffset = p.Partition, 1, 1
 		response.Topics[0].Partitions = append(response.Topics[0].Partitions, empty)
 	}
 	return response
@@ -148,7 +148,7 @@ func TestEmptinessProvesNothingOfOtherPartitions(t *testing.T) {
 	topic, bounds := open(t, c)
 	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		c.Fake.KeepControl()
-		return emptyAnswer(request, 1), nil, request.(*kmsg.FetchRequest).Topics[0].Partitions[0].Partition == 0
+		return emptyAnswer(request), nil, request.(*kmsg.FetchRequest).Topics[0].Partitions[0].Partition == 0
 	})
 	if got := values(t, topic, bounds); strings.Count(got, "v") != 8 {
 		t.Errorf("got %q, want the records of all but partition 0", got)
@@ -162,7 +162,7 @@ func TestAQuotaMakesFetchesSmaller(t *testing.T) {
 	topic, bounds := open(t, c)
 	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		c.Fake.KeepControl()
-		withheld := emptyAnswer(request, 1)
+		withheld := emptyAnswer(request)
 		withheld.ThrottleMillis = 1
 		return withheld, nil, request.(*kmsg.FetchRequest).MaxBytes > 512<<10
 	})
@@ -185,7 +185,7 @@ func TestAThrottleDoesNotUseUpPatience(t *testing.T) {
 		if fetches > 1 {
 			return nil, errors.New("no answer"), fetches <= 3
 		}
-		withheld := emptyAnswer(request, 1)
+		withheld := emptyAnswer(request)
 		withheld.ThrottleMillis = 1000
 		return withheld, nil, true
 	})
@@ -225,7 +225,7 @@ func TestAnEmptyAnswerIsNotTheEnd(t *testing.T) {
 	c.Write("t", &kgo.Record{Value: []byte("v")})
 	topic, bounds := open(t, c)
 	c.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		return emptyAnswer(request, 1), nil, true
+		return emptyAnswer(request), nil, true
 	})
 	if got := values(t, topic, bounds); got != "v" {
 		t.Errorf("got %q", got)

@@ -53,7 +53,7 @@ func (s *Session) hasLanded(partition int) (bool, error) {
 		return true, nil
 	case expected == 0 || deleted < expected:
 		return false, nil
-	case deleted == expected:
+	case deleted == expected && !s.hasOtherWriters(): // or else the deleted records may have been theirs
 		return true, nil
 	}
 	return false, s.tail.StartAgain(fmt.Errorf(

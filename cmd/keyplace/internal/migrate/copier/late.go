@@ -13,8 +13,9 @@ import (
 )
 
 // A source record is late if a record of its key that is no older has been
-// written straight to the target. It is looked for three times: before a range
-// is written, just before its round is sent, and afterwards, if a direct write got in between.
+// written straight to the target, unless a [migrate.Return] shows that it came first.
+// A late record is looked for three times: before a range is written, just
+// before its round is sent, and afterwards, if a direct write got in between.
 
 // A candidate is a record on its way to a target partition.
 type candidate struct {
@@ -34,17 +35,20 @@ func asCopy(r *record.Record, original migrate.Original, target int) candidate {
 }
 
 // lateBy returns by how many milliseconds c is older than a direct write, if it is late.
-func (n newestByKey) lateBy(c candidate) (millis int64, late bool) {
-	direct, known := n[c.id]
-	if !known {
+func (all writesByKey) lateBy(c candidate) (millis int64, late bool) {
+	direct, known := all[c.id]
+	if !known || direct.returned.Precedes(c.origin) {
 		return 0, false
 	}
 	stamp := c.stamp()
-	return direct.Timestamp - stamp.Timestamp, !stamp.Follows(direct)
+	return direct.newest.Timestamp - stamp.Timestamp, !stamp.Follows(direct.newest)
 }
 
-// mayBeLate reports whether c will be late if some open transaction commits.
+// mayBeLate reports whether c is not late yet, but will be if some open transaction commits.
 func (d *directWrites) mayBeLate(c candidate) bool {
+	if _, late := d.committed.lateBy(c); late {
+		return false
+	}
 	for _, open := range d.open {
 		if _, late := open.lateBy(c); late {
 			return true
@@ -77,6 +81,9 @@ func (s *Session) addLate(conflicts *[]Conflict, c candidate, millis int64, writ
 func (s *Session) findLateRecords(ctx context.Context, ranges sourceRanges, found *survey) error {
 	if found.direct.empty() {
 		return nil
+	}
+	if err := s.findReturns(ctx, ranges, found.direct.committed); err != nil {
+		return err
 	}
 	var conflicts []Conflict
 	err := s.read(ctx, "checking for late records", ranges, ranges.cursors(), func(r *record.Record, place migrate.Place) error {

@@ -105,9 +105,11 @@ func (s *Session) checkNothingLost(found *survey) error {
 			return s.tail.StartAgain(err)
 		}
 	}
-	// Only a record older than the vanished tombstone could bring its key back.
+	// A direct tombstone may have gone before this session read it, or since an earlier one did.
+	// Only a record that is older than it could bring its key back.
+	mayHaveGone := s.tail.Vacant > 0 || s.inheritedDirect && s.m.Target.Settings.Compacted()
 	age := time.Now().UnixMilli() - found.oldestKeyed
-	if s.tail.Vacant > 0 && found.oldestKeyed <= found.newestKeyed && age > s.m.Target.Settings.Limit("delete.retention.ms") && !s.m.AnyOrder {
+	if mayHaveGone && found.oldestKeyed <= found.newestKeyed && age > s.m.Target.Settings.Limit("delete.retention.ms") && !s.m.AnyOrder {
 		if err := migrate.TombstoneLoss(s.m.Target, &s.checkpoint); err != nil {
 			return migrate.Stopf(migrate.AcceptAnyOrder, "%w, and a late record would bring its key back", err)
 		}

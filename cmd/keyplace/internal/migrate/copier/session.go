@@ -54,7 +54,8 @@ type Session struct {
 	saved           time.Time
 	unansweredWrite bool // it may yet arrive, so the lease must run out and not be released
 
-	lastSplit time.Time // when keys were last found in several partitions, or the source grew
+	inheritedDirect bool      // an earlier session has passed direct writes
+	lastSplit       time.Time // when keys were last found in several partitions, or the source grew
 }
 
 // Open takes the lease of a migration that has begun. A new one takes its lease
@@ -83,7 +84,7 @@ func Open(ctx context.Context, config migrate.Config, options Options) (*Session
 	case stored.Checkpoint == nil:
 		return s, nil
 	case s.DryRun:
-		s.checkpoint, s.begun = *stored.Checkpoint, true
+		s.inherit(stored.Checkpoint)
 		return s, nil
 	}
 
@@ -95,8 +96,13 @@ func Open(ctx context.Context, config migrate.Config, options Options) (*Session
 		s.Close(ctx)
 		return nil, fmt.Errorf("topic %s: %w", m.Into.Name, err)
 	}
-	s.checkpoint, s.begun, s.tail = *inherited, true, m.NewTail(inherited)
+	s.inherit(inherited)
+	s.tail = m.NewTail(inherited)
 	return s, nil
+}
+
+func (s *Session) inherit(c *journal.Checkpoint) {
+	s.checkpoint, s.begun, s.inheritedDirect = *c, true, c.FirstDirect != nil
 }
 
 func (s *Session) claim(ctx context.Context, progress *topic.Topic) (inherited *journal.Checkpoint, err error) {

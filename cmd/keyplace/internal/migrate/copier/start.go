@@ -69,10 +69,11 @@ func (s *Session) startNew(ctx context.Context, source topic.Bounds, now time.Ti
 
 // startBack begins at the first record that only the new topic has, and at the old one's end.
 func (s *Session) startBack(ctx context.Context) error {
-	forward, err := s.m.Opposite(ctx)
+	opposite, err := s.m.Opposite(ctx)
 	if err != nil {
 		return err
 	}
+	forward := opposite.Checkpoint
 	if forward == nil {
 		return fmt.Errorf("topic %s is not a copy of %s, so there is no way back to take", s.m.From.Name, s.m.Into.Name)
 	}

@@ -132,7 +132,8 @@ func (s *Session) begin(ctx context.Context, ranges sourceRanges, found *survey,
 		return ranges, err
 	}
 	s.checkpoint.TargetID = migrate.TopicID(s.m.Target)
-	if inherited != nil && inherited.TargetID == s.checkpoint.TargetID {
+	// A way back may find the progress of an earlier one, from a topic that has been deleted since.
+	if inherited != nil && inherited.TargetID == s.checkpoint.TargetID && (!s.m.Back || inherited.SourceID == s.checkpoint.SourceID) {
 		// The target was empty at the start, but another copy may have written to it since.
 		ends, err := s.m.Target.SettledEnds(ctx)
 		if err != nil {

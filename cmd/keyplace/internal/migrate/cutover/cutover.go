@@ -184,12 +184,16 @@ func (r *run) moveGroups(ctx context.Context) (done bool, err error) {
 	}
 	var active []string
 	for i, standing := range r.result.Groups {
-		if standing.Moved || standing.Elsewhere {
+		if standing.Done() {
 			continue
 		}
 		move, err := mover.Move(ctx, standing, false)
 		if stillActive, ok := errors.AsType[groups.ActiveError](err); ok {
-			active = append(active, stillActive.Group)
+			name := stillActive.Group
+			if standing.Elsewhere {
+				name += " (active on other topics: if it has left the source for good, delete its offsets there)"
+			}
+			active = append(active, name)
 			continue
 		} else if err != nil {
 			return false, err

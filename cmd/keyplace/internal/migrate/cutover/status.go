@@ -149,9 +149,9 @@ func (s *Status) next() Step {
 		return StopProducers
 	case !s.Verified || s.Behind > 0:
 		return Verify
-	case anyGroup(func(g groups.Standing) bool { return g.Reading }):
+	case anyGroup(func(g groups.Standing) bool { return g.Reading || g.Elsewhere }):
 		return StopGroups
-	case anyGroup(func(g groups.Standing) bool { return !g.Moved && !g.Elsewhere }):
+	case anyGroup(func(g groups.Standing) bool { return !g.Done() }):
 		return MoveGroups
 	case s.otherTimestamps:
 		return RestoreTimestamps

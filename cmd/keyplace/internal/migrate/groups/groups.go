@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/journal"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 )
 
@@ -32,6 +33,9 @@ func Open(ctx context.Context, configs []migrate.Config) (*Mover, error) {
 		if t.stored, err = m.Stored(ctx); err != nil {
 			return nil, err
 		}
+		if t.opposite, err = m.Opposite(ctx); err != nil {
+			return nil, err
+		}
 		mover.topics = append(mover.topics, t)
 	}
 	return mover, nil
@@ -46,7 +50,10 @@ type Standing struct {
 	Moved   bool
 	Reading bool // it is active on a source
 	Pattern bool // it subscribes by pattern, and so may read a target or its progress topic unasked
-	// Elsewhere is set for a group that is active on other topics, and only has old offsets on a source.
+	// Switched is set for a group that is reading the targets, though it is not known to have been Moved.
+	Switched bool
+	// Elsewhere is set for a group that is active on other topics alone. The source's
+	// consumers may only have been stopped, so it has to be moved like any other.
 	Elsewhere bool
 	// Problem says why it cannot be moved, even once it has stopped.
 	Problem error
@@ -54,6 +61,9 @@ type Standing struct {
 	onSource, onTarget *group
 	name               string // on the target
 }
+
+// Done reports whether the group needs no move.
+func (s *Standing) Done() bool { return s.Moved || s.Switched }
 
 // Standings returns those of the named groups, or with no names of all that use
 // a source. If rename is set, it is the one group's name on the target.
@@ -68,7 +78,7 @@ func (mv *Mover) Standings(ctx context.Context, names []string, rename string) (
 		s := Standing{Group: name, State: onSource[name].state, onSource: onSource[name], name: rename}
 		for _, t := range mv.topics {
 			if s.onSource.offsets[t.From.Name] != nil || s.onSource.topics[t.From.Name] {
-				s.Topics, s.name = append(s.Topics, t.From.Name), cmp.Or(s.name, t.movedAs(name))
+				s.Topics, s.name = append(s.Topics, t.From.Name), cmp.Or(s.name, movedAs(t.stored.Notes, name))
 			}
 		}
 		s.name = cmp.Or(s.name, name)
@@ -105,12 +115,13 @@ func (mv *Mover) assess(s *Standing) {
 		s.Problem = fmt.Errorf("group %s has no offsets on topic %s", s.Group, mv.topics[0].From.Name)
 		return
 	}
-	s.Moved = true
+	s.Moved, s.Switched = true, true
 	for _, t := range mv.uses(s) {
 		source, target := t.From.Name, t.Into.Name
-		note, begun := t.stored.Notes.Groups[s.Group]
-		moved := note == s.note(t) && !s.onSource.topics[source]
+		hasOffsets := s.onTarget.offsets[target] != nil // those of a group that stays stopped expire
+		moved := t.stored.Notes.Groups[s.Group] == s.note(t) && hasOffsets && !s.onSource.topics[source]
 		s.Moved = s.Moved && moved
+		s.Switched = s.Switched && (moved || s.onTarget.topics[target])
 		s.Reading = s.Reading || !moved && s.onSource.subscribes(source)
 		if moved {
 			s.Lag += lag(s.onTarget.offsets[target], t.targetBounds)
@@ -120,12 +131,12 @@ func (mv *Mover) assess(s *Standing) {
 		subscribed := s.onSource.topics
 		s.Pattern = s.Pattern || s.onSource.pattern || subscribed[t.Journal().Name] || mv.from == mv.into && subscribed[source] && subscribed[target]
 
-		// On the way back, a group's offsets on the old topic are its own history.
-		if onTarget := s.onTarget.offsets[target] != nil || s.onTarget.topics[target]; onTarget && !begun && !t.Back {
+		if (hasOffsets || s.onTarget.topics[target]) && !t.trustsTargetOffsets(s) {
 			s.Problem = fmt.Errorf("group %s already has offsets on topic %s, which this migration did not give it, so it may have skipped records", s.name, target)
 		}
 	}
-	s.Elsewhere = s.onSource.active && !s.Reading && !s.Moved
+	s.Switched = s.Switched && !s.Moved && !s.Reading && s.Problem == nil
+	s.Elsewhere = s.onSource.active && !s.Reading && !s.Done()
 	if s.Moved {
 		s.State = s.onTarget.state
 	}
@@ -140,9 +151,17 @@ func (s *Standing) note(t *movingTopic) string {
 }
 
 // movedAs returns the name on the target of a group that has been moved.
-func (t *movingTopic) movedAs(group string) string {
-	_, name, _ := strings.Cut(t.stored.Notes.Groups[group], " ")
+func movedAs(notes journal.Notes, group string) string {
+	_, name, _ := strings.Cut(notes.Groups[group], " ")
 	return name
+}
+
+// trustsTargetOffsets reports whether the group has read all that is before any offsets which it has on the target.
+func (t *movingTopic) trustsTargetOffsets(s *Standing) bool {
+	note, begun := t.stored.Notes.Groups[s.Group]
+	movedHere := begun && (note == "" || movedAs(t.stored.Notes, s.Group) == s.name)
+	cameFromThere := t.Back || movedAs(t.opposite.Notes, s.name) == s.Group
+	return movedHere || cameFromThere
 }
 
 func lag(offsets Offsets, bounds topic.Bounds) (lag int64) {

@@ -14,11 +14,10 @@ import (
 type movingTopic struct {
 	*migrate.Migration
 	stored                     migrate.Stored
+	opposite                   journal.State
 	sourceBounds, targetBounds topic.Bounds
 
-	// These are set once the copy is ready.
-	tail     *migrate.Tail
-	opposite *journal.Checkpoint
+	tail *migrate.Tail // set once the copy is ready
 }
 
 func (t *movingTopic) readBounds(ctx context.Context) (err error) {

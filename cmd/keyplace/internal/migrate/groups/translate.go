@@ -69,16 +69,30 @@ func (t *movingTopic) readBacklog(ctx context.Context, offsets Offsets) (*backlo
 	}
 	b.returnedFrom = slices.Repeat(topic.Offsets{math.MaxInt64}, t.Target.Partitions)
 	targetMark := migrate.MarkOf(t.Target)
-	return b, t.Read(ctx, "reading the source", t.Source, topic.Cursors(b.next.AtLeast(source.Start), source.Stable), func(r *record.Record) error {
-		if own, returned := targetMark.Read(r); returned && own.Partition < len(b.returnedFrom) {
-			b.returned++
-			b.returnedFrom[own.Partition] = min(b.returnedFrom[own.Partition], own.Offset)
+	err := t.Read(ctx, "reading the source", t.Source, topic.Cursors(b.next.AtLeast(source.Start), source.Stable), func(r *record.Record) error {
+		if own, returned := targetMark.Read(r); returned {
+			b.addReturned(own)
 		} else if r.Offset < copied.At(r.Partition) {
 			b.originals++
 			b.oldest = min(b.oldest, r.Timestamp)
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	behindOpenTransactions := b.next.AtLeast(source.Stable)
+	return b, t.ReadReturned(ctx, t.opposite.Checkpoint, behindOpenTransactions, func(_ *record.Record, own migrate.Original) error {
+		b.addReturned(own)
+		return nil
+	})
+}
+
+func (b *backlog) addReturned(own migrate.Original) {
+	if own.Partition < len(b.returnedFrom) {
+		b.returned++
+		b.returnedFrom[own.Partition] = min(b.returnedFrom[own.Partition], own.Offset)
+	}
 }
 
 // scanTarget reads the target from where unread copies may begin. It also
@@ -86,8 +100,8 @@ func (t *movingTopic) readBacklog(ctx context.Context, offsets Offsets) (*backlo
 func (t *movingTopic) scanTarget(ctx context.Context, b *backlog, from topic.Offsets, floor Offsets) (_ translation, found int64, err error) {
 	end := t.stored.Checkpoint.Done.Target.Padded(t.Target.Partitions)
 	unseenFrom := t.stored.Checkpoint.DirectFrom() // the target's own records from here on are in no other topic
-	if t.opposite != nil {
-		unseenFrom = t.opposite.Done.Source
+	if opposite := t.opposite.Checkpoint; opposite != nil {
+		unseenFrom = opposite.Done.Source
 	}
 	translated, cursors := translation{offsets: slices.Clone(end)}, topic.Cursors(from, end)
 	for p, c := range cursors {

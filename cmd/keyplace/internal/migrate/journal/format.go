@@ -63,10 +63,16 @@ type Position struct {
 type Notes struct {
 	TargetID string `json:"target_id"`
 	// Verified is how far the last verify passed. It is empty after one that failed.
-	Verified *Position `json:"verified,omitempty"`
+	Verified *Pass `json:"verified,omitempty"`
 	// Groups maps each group whose move has begun to "", and once it is done, to a
 	// digest of the offsets on the source from which it was moved.
 	Groups map[string]string `json:"groups,omitempty"`
+}
+
+// A Pass is how far a verify found the topics to agree.
+type Pass struct {
+	Position
+	TargetStart topic.Offsets `json:"target_start,omitempty"` // the target's first offsets at that time
 }
 
 // add takes in a later note, if it is about the same target.

@@ -109,10 +109,10 @@ func (j *Journal) Renew(ctx context.Context) error { return j.update(ctx, func(*
 // Save stores a checkpoint, which must not change afterwards.
 func (j *Journal) Save(ctx context.Context, c Checkpoint) error {
 	return j.update(ctx, func(e *entry) {
-		e.Checkpoint = &c
-		if e.Notes.TargetID != c.TargetID {
-			e.Notes = Notes{}
+		if last := e.Checkpoint; last == nil || last.SourceID != c.SourceID || last.TargetID != c.TargetID {
+			e.Notes = Notes{} // they are about other topics
 		}
+		e.Checkpoint = &c
 	})
 }
 

@@ -3,8 +3,6 @@ package verify
 import (
 	"cmp"
 	"math/bits"
-
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/ordering"
 )
 
 // A keyInPartition is one key's records from one source partition.
@@ -49,12 +47,6 @@ func (t *table[K, V]) at(key K) (value *V, isNew bool) {
 		t.index[key], t.values = i, append(t.values, *new(V))
 	}
 	return &t.values[i], !known
-}
-
-// A keyOrder names a key once, however many of its records are out of order.
-type keyOrder struct {
-	ordering.Order
-	named bool
 }
 
 // histories compares topics that keep every record: each key must have the same
@@ -113,7 +105,7 @@ func (h *histories) addToOrder(t *trace) (broken *keyOrder) {
 		return nil
 	}
 	order, _ := h.orders.at(t.key)
-	_, inOrder := order.Add(t.stamp())
+	inOrder := h.addInOrder(order, t)
 	if inOrder || order.named {
 		return nil
 	}
@@ -165,21 +157,4 @@ func (v *verifier) blameFalling(t *trace, last int64) {
 	} else {
 		v.result.blameCopy(Reordered, t)
 	}
-}
-
-// checkRoutingOrder wants the records of one routing key merged by timestamp. They may tie.
-func (v *verifier) checkRoutingOrder(bucket uint8) error {
-	if v.AnyOrder {
-		return nil
-	}
-	var orders table[uint64, keyOrder]
-	orders.reset()
-	return v.routed.Each(bucket, func(t *trace) {
-		order, _ := orders.at(t.key)
-		other, inOrder := order.Add(t.stamp())
-		if !inOrder && t.timestamp < other.Timestamp && !order.named {
-			order.named = true
-			v.result.blameCopy(Reordered, t)
-		}
-	})
 }

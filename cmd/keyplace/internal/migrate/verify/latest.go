@@ -2,8 +2,6 @@ package verify
 
 import (
 	"cmp"
-
-	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/ordering"
 )
 
 // latest compares compacted topics: each key's last record in the target must be
@@ -18,7 +16,7 @@ type keyState struct {
 	last       trace // in the target
 	inTarget   bool
 	inPass     bool // last is
-	order      ordering.Order
+	order      keyOrder
 	outOfOrder bool // last is
 
 	newestDirect int64
@@ -27,6 +25,11 @@ type keyState struct {
 	want      trace // the newest in the source
 	inSource  bool
 	unsettled bool // the source has more to copy
+}
+
+// directOutranks reports whether a direct write makes an original late, so that it is left out.
+func (k *keyState) directOutranks(original *trace) bool {
+	return k.hasDirect && k.newestDirect > original.timestamp && !k.order.lastDirect.Precedes(original.origin())
 }
 
 // lastRecords are a key's last from one source partition.
@@ -59,7 +62,7 @@ func (l *latest) compare(bucket uint8) error {
 
 func (l *latest) addToTarget(t *trace) *keyState {
 	k, _ := l.keys.at(t.key)
-	_, inOrder := k.order.Add(t.stamp())
+	inOrder := l.addInOrder(&k.order, t)
 	k.last, k.inTarget, k.outOfOrder = *t, true, !inOrder && t.hashed && !l.AnyOrder
 	if t.isDirect() && (!k.hasDirect || t.timestamp > k.newestDirect) {
 		k.newestDirect, k.hasDirect = t.timestamp, true
@@ -104,7 +107,7 @@ func (l *latest) lastOriginal(key uint64, partition int32) *trace {
 func (l *latest) weigh(last *lastRecords) {
 	t := &last.original
 	k, _ := l.keys.at(t.key)
-	leftOut := k.hasDirect && k.newestDirect > t.timestamp
+	leftOut := k.directOutranks(t)
 	if !l.targetHasGaps && last.copiedEnd <= t.offset && !leftOut {
 		l.result.blameOriginal(Dropped, t)
 	}
@@ -124,7 +127,7 @@ func (l *latest) judge(k *keyState) {
 	want, got := &k.want, &k.last
 	switch {
 	case k.unsettled: // a later pass will judge it
-	case k.inTarget && got.isDirect() && (k.inPass || !k.inSource || k.newestDirect > want.timestamp):
+	case k.inTarget && got.isDirect() && (!k.inSource || k.directOutranks(want) || k.inPass && !k.order.lastDirect.Precedes(want.origin())):
 	case !k.inSource:
 		l.judgeWithoutOriginal(k)
 	case k.inTarget && got.digest == want.digest && k.inPass, want.tombstone && (!k.inTarget || got.tombstone), l.outlivesNewer(k):

@@ -30,6 +30,14 @@ func (t *trace) stamp() ordering.Stamp {
 	return ordering.Stamp{Timestamp: t.timestamp, Digest: t.digest, Partition: int(t.partition)}
 }
 
+func (t *trace) origin() ordering.Origin {
+	return ordering.Origin{Partition: int(t.partition), Offset: t.offset}
+}
+
+func (t *trace) inTarget() ordering.Origin {
+	return ordering.Origin{Partition: int(t.targetPartition), Offset: t.targetOffset}
+}
+
 func (t *trace) isDirect() bool { return t.partition == ordering.Direct }
 
 func newTrace(r *record.Record, stamp ordering.Stamp, place migrate.Place) (bucket uint8, t trace) {
@@ -44,6 +52,9 @@ func newTrace(r *record.Record, stamp ordering.Stamp, place migrate.Place) (buck
 // holds is within what is read of the source.
 func (v *verifier) read(ctx context.Context) (source topic.Bounds, err error) {
 	if err := v.readTarget(ctx); err != nil {
+		return source, err
+	}
+	if err := v.readReturned(ctx); err != nil {
 		return source, err
 	}
 	if source, err = v.readSource(ctx); err != nil {

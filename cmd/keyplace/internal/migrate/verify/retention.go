@@ -26,14 +26,18 @@ type route [2]int32
 type firstRecord struct{ offset, targetOffset int64 }
 
 func newRetention(source topic.Settings, target []*topic.Cursor) retention {
-	r := retention{expires: source.Expires(), expiredBefore: math.MinInt64, target: target, firstKept: map[route]firstRecord{}}
-	if age := source.Retention("retention.ms"); age != topic.Unlimited {
-		r.expiredBefore = time.Now().UnixMilli() - age
-	}
+	r := retention{expires: source.Expires(), expiredBefore: expiredBefore(source), target: target, firstKept: map[route]firstRecord{}}
 	for _, c := range target {
 		r.targetStart = append(r.targetStart, c.Next)
 	}
 	return r
+}
+
+func expiredBefore(source topic.Settings) int64 {
+	if age := source.Retention("retention.ms"); age != topic.Unlimited {
+		return time.Now().UnixMilli() - age
+	}
+	return math.MinInt64
 }
 
 func routeOf(t *trace) route { return route{t.partition, int32(t.targetPartition)} }

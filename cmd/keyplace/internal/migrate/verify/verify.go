@@ -15,6 +15,7 @@ import (
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/journal"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/ordering"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/spill"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
 )
@@ -35,6 +36,11 @@ type verifier struct {
 	oldest            int64                // of the originals and copies
 	ahead             *trace               // one copy of a record that the progress has not reached
 
+	opposite *journal.Checkpoint                // or nil
+	returned spill.Buckets[trace]               // its copies of direct writes
+	returns  map[ordering.Origin]migrate.Return // those of one bucket, by the direct write's place
+
+	targetStart   topic.Offsets // before anything was read
 	retention     retention
 	targetHasGaps bool
 }
@@ -47,7 +53,7 @@ func Run(ctx context.Context, config migrate.Config, onlyNew bool) (Result, erro
 		return Result{}, err
 	}
 	v := &verifier{Migration: m, oldest: math.MaxInt64, result: Result{Faults: map[Fault]int64{}, Compacted: m.Source.Settings.Compacted()}}
-	for _, traces := range []*spill.Buckets[trace]{&v.originals, &v.copies, &v.earlier, &v.routed} {
+	for _, traces := range []*spill.Buckets[trace]{&v.originals, &v.copies, &v.earlier, &v.routed, &v.returned} {
 		traces.Memory = m.Memory.ForSpill()
 		defer traces.Close()
 	}
@@ -60,7 +66,7 @@ func Run(ctx context.Context, config migrate.Config, onlyNew bool) (Result, erro
 	} else if err != nil {
 		return Result{}, err
 	}
-	if err := v.choosePass(stored, onlyNew); err != nil {
+	if err := v.choosePass(ctx, stored, onlyNew); err != nil {
 		return Result{}, err
 	}
 
@@ -79,12 +85,16 @@ func Run(ctx context.Context, config migrate.Config, onlyNew bool) (Result, erro
 		return Result{}, v.result.Obstacle
 	case v.result.Obstacle == nil && v.result.Behind():
 		v.result.Obstacle = v.Obstacle(ctx, stored, tail, source)
+	case v.result.OK():
+		if err := v.checkNoneMissed(ctx, stored, tail, source); err != nil {
+			return Result{}, err
+		}
 	}
 	v.result.HasDirect = v.result.Direct > 0 || tail != nil && tail.FirstDirect != nil
 	return v.result, v.note(ctx, stored)
 }
 
-func (v *verifier) choosePass(stored migrate.Stored, onlyNew bool) error {
+func (v *verifier) choosePass(ctx context.Context, stored migrate.Stored, onlyNew bool) error {
 	c := stored.Checkpoint
 	switch {
 	case c == nil && v.Back:
@@ -95,8 +105,31 @@ func (v *verifier) choosePass(stored migrate.Stored, onlyNew bool) error {
 		v.from = *c.Start
 	}
 	v.copied, v.hasCheckpoint = c.Done.Source, true
-	if last := stored.Notes.Verified; onlyNew && last != nil && last.Source != nil {
-		v.from, v.result.OnlyNew = *last, true
+	target, err := v.Target.Bounds(ctx)
+	v.targetStart = target.Start
+	last := stored.Notes.Verified
+	if err != nil || !onlyNew || last == nil || last.Source == nil {
+		return err
+	}
+	lost, err := v.seemsToHaveLost(ctx, last)
+	if !lost {
+		v.from, v.result.OnlyNew = last.Position, true
+	}
+	return err
+}
+
+// checkNoneMissed fails if the source has lost records that were never copied. They are in neither topic, so no comparison shows them.
+func (v *verifier) checkNoneMissed(ctx context.Context, stored migrate.Stored, tail *migrate.Tail, source topic.Bounds) error {
+	if stored.Checkpoint == nil || v.SourceLoss(stored.Checkpoint, source) == nil {
+		return nil
+	}
+	stored, err := v.Stored(ctx) // a running copy may have taken them in time
+	if err != nil || stored.Checkpoint == nil {
+		return cmp.Or(err, stored.NotOurs)
+	}
+	source.End = source.End.AtLeast(stored.Checkpoint.Done.Source) // and gone on since the source was read
+	if err := v.SourceLoss(stored.Checkpoint, source); err != nil {
+		return tail.StartAgain(err)
 	}
 	return nil
 }
@@ -104,6 +137,9 @@ func (v *verifier) choosePass(stored migrate.Stored, onlyNew bool) error {
 func (v *verifier) compare() (err error) {
 	histories, latest := newHistories(v), newLatest(v)
 	for bucket := 0; bucket <= math.MaxUint8 && err == nil; bucket++ {
+		if err := v.loadReturns(uint8(bucket)); err != nil {
+			return err
+		}
 		if v.result.Compacted {
 			err = latest.compare(uint8(bucket))
 		} else {
@@ -140,9 +176,10 @@ func (v *verifier) note(ctx context.Context, stored migrate.Stored) error {
 	if stored.Checkpoint == nil {
 		return nil
 	}
-	passed := &journal.Position{}
+	passed := &journal.Pass{}
 	if len(v.result.Faults) == 0 {
 		passed.Source, passed.Target = stored.Checkpoint.Done.Source, stored.Checkpoint.Done.Target
+		passed.TargetStart = v.targetStart
 	}
 	err := v.Note(ctx, stored, journal.Notes{Verified: passed})
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {

@@ -1,0 +1,117 @@
+package migrate_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/copier"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/cutover"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/groups"
+	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+)
+
+// mustCutOver calls whenWaiting if the cut-over waits for a group.
+func (r *rig) mustCutOver(whenWaiting func()) {
+	r.t.Helper()
+	say := func(text string) {
+		if strings.Contains(text, "Waiting for these groups") {
+			whenWaiting()
+		}
+	}
+	result, err := cutover.Run(r.t.Context(), []migrate.Config{r.Config}, cutover.Options{Copy: r.options, Quiet: time.Millisecond, Say: say})
+	if err != nil || !result.Safe {
+		r.t.Fatalf("the cut-over gave %+v, %v", result, err)
+	}
+}
+
+func (r *rig) wantOffset(group string, want int64) {
+	r.t.Helper()
+	offsets, err := r.Admin.FetchOffsets(r.t.Context(), group)
+	kafkatest.Check(r.t, err)
+	if got, has := offsets.Lookup(r.Into.Name, 0); !has || got.At != want {
+		r.t.Errorf("group %s has the offsets %v, want %d on %s", group, offsets.KOffsets(), want, r.Into.Name)
+	}
+}
+
+// join returns an active member of a group.
+func (r *rig) join(group, topic string) *kgo.Client {
+	member := r.Client(kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit())
+	kafkatest.Check(r.t, member.PollFetches(r.t.Context()).Err())
+	return member
+}
+
+// An application's listeners may share a group id, and only the source's has been stopped.
+func TestACutoverWaitsForAGroupThatIsActiveOnAnotherTopic(t *testing.T) {
+	r := begun(t)
+	r.Create("other", 1)
+	r.put("other", "0:x@1")
+	r.Commit("g", "a", 0, 0)
+	r.mustCutOver(r.join("g", "other").Close)
+	r.wantOffset("g", 0)
+}
+
+func TestTheWayBackLeavesAGroupThatIsBackAlready(t *testing.T) {
+	r := begun(t)
+	r.Commit("g", "b", 1)
+	r.join("g", "a")
+	r.turnRound()
+	r.mustCutOver(func() { t.Fatal("it waits for the group") })
+}
+
+func TestAGroupWhoseNewOffsetsAreGoneIsMovedAgain(t *testing.T) {
+	r := begun(t)
+	r.Commit("g", "a", 1, 0)
+	r.mustCutOver(nil)
+	_, err := r.Admin.DeleteOffsets(t.Context(), "g", kadm.TopicsSet{"b": {0: {}}}) // as when they expire
+	kafkatest.Check(t, err)
+	r.mustCutOver(nil)
+	r.wantOffset("g", 1)
+}
+
+func TestAGroupDoesNotTakeTheOffsetsOfAnotherName(t *testing.T) {
+	r := begun(t)
+	r.Commit("g", "a", 0, 0)
+	r.mustCutOver(nil)
+	r.Commit("stranger", "b", 1)
+	mover, err := groups.Open(t.Context(), []migrate.Config{r.Config})
+	kafkatest.Check(t, err)
+	standings, err := mover.Standings(t.Context(), []string{"g"}, "stranger")
+	kafkatest.Check(t, err)
+	if move, err := mover.Move(t.Context(), standings[0], false); err == nil {
+		t.Errorf("it has not read offset 0, but got %+v", move)
+	}
+}
+
+func TestAGroupThatBeganOnTheTargetGoesBackAndForward(t *testing.T) {
+	r := begun(t)
+	r.put("b", "0:d@2")
+	r.Commit("g", "b", 1)
+	r.turnRound()
+	r.mustCutOver(nil)
+	r.Commit("g", "a", 2, 0)
+	r.turnRound()
+	r.mustCutOver(nil)
+	r.wantOffset("g", 2)
+}
+
+func TestAGroupMissesNoRecordThatCameBackBehindAnOpenTransaction(t *testing.T) {
+	r := begun(t)
+	r.put("b", "0:d@2")
+	r.Transactor("a").Write(r.parse("0:open@3")...)
+	r.turnRound()
+	r.mustCopy()
+	r.turnRound()
+	r.Commit("g", "a", 1, 0)
+	_, err := copier.Together(t.Context(), []migrate.Config{r.Config}, r.options, nil, func(context.Context) error {
+		_, err := r.move("g")
+		return err
+	})
+	kafkatest.Check(t, err)
+	r.wantOffset("g", 1)
+}
