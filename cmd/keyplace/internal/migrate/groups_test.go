@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/copier"
@@ -30,12 +33,13 @@ func (r *rig) mustCutOver(whenWaiting func()) {
 	}
 }
 
-func (r *rig) wantOffset(group string, want int64) {
+// wantOffset is for group g in the target's first partition.
+func (r *rig) wantOffset(want int64) {
 	r.t.Helper()
-	offsets, err := r.Admin.FetchOffsets(r.t.Context(), group)
+	offsets, err := r.Admin.FetchOffsets(r.t.Context(), "g")
 	kafkatest.Check(r.t, err)
 	if got, has := offsets.Lookup(r.Into.Name, 0); !has || got.At != want {
-		r.t.Errorf("group %s has the offsets %v, want %d on %s", group, offsets.KOffsets(), want, r.Into.Name)
+		r.t.Errorf("the group has the offsets %v, want %d on %s", offsets.KOffsets(), want, r.Into.Name)
 	}
 }
 
@@ -53,7 +57,7 @@ func TestACutoverWaitsForAGroupThatIsActiveOnAnotherTopic(t *testing.T) {
 	r.put("other", "0:x@1")
 	r.Commit("g", "a", 0, 0)
 	r.mustCutOver(r.join("g", "other").Close)
-	r.wantOffset("g", 0)
+	r.wantOffset(0)
 }
 
 func TestTheWayBackLeavesAGroupThatIsBackAlready(t *testing.T) {
@@ -64,6 +68,15 @@ func TestTheWayBackLeavesAGroupThatIsBackAlready(t *testing.T) {
 	r.mustCutOver(func() { t.Fatal("it waits for the group") })
 }
 
+// A broker refuses to describe a topic that the user has no permission on, even if it does not exist.
+func TestACutoverNeedsNoPermissionOnTheProgressOfTheWayBack(t *testing.T) {
+	r := begun(t)
+	r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "b-keyplace-back", Err: kerr.TopicAuthorizationFailed, Count: -1})
+	r.Commit("g", "a", 1, 0)
+	r.mustCutOver(nil)
+	r.wantOffset(1)
+}
+
 func TestAGroupWhoseNewOffsetsAreGoneIsMovedAgain(t *testing.T) {
 	r := begun(t)
 	r.Commit("g", "a", 1, 0)
@@ -71,7 +84,7 @@ func TestAGroupWhoseNewOffsetsAreGoneIsMovedAgain(t *testing.T) {
 	_, err := r.Admin.DeleteOffsets(t.Context(), "g", kadm.TopicsSet{"b": {0: {}}}) // as when they expire
 	kafkatest.Check(t, err)
 	r.mustCutOver(nil)
-	r.wantOffset("g", 1)
+	r.wantOffset(1)
 }
 
 func TestAGroupDoesNotTakeTheOffsetsOfAnotherName(t *testing.T) {
@@ -97,7 +110,7 @@ func TestAGroupThatBeganOnTheTargetGoesBackAndForward(t *testing.T) {
 	r.Commit("g", "a", 2, 0)
 	r.turnRound()
 	r.mustCutOver(nil)
-	r.wantOffset("g", 2)
+	r.wantOffset(2)
 }
 
 func TestAGroupMissesNoRecordThatCameBackBehindAnOpenTransaction(t *testing.T) {
@@ -113,5 +126,5 @@ func TestAGroupMissesNoRecordThatCameBackBehindAnOpenTransaction(t *testing.T) {
 		return err
 	})
 	kafkatest.Check(t, err)
-	r.wantOffset("g", 1)
+	r.wantOffset(1)
 }

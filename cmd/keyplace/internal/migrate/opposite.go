@@ -2,6 +2,9 @@ package migrate
 
 import (
 	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/journal"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/ordering"
@@ -13,6 +16,9 @@ import (
 // between the same two topics. It has no Checkpoint if there is none.
 func (m *Migration) Opposite(ctx context.Context) (journal.State, error) {
 	s, err := storedAt(ctx, m.Reversed(m.Placement).Journal())
+	if !m.Back && errors.Is(err, kerr.TopicAuthorizationFailed) { // a user who never goes back needs no permission for it
+		return journal.State{}, nil
+	}
 	if m.Target == nil || !between(s.Checkpoint, m.Target, m.Source) {
 		return journal.State{}, err
 	}
