@@ -57,6 +57,7 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 		if many.given(cmd) {
 			return many.run(cmd, config, next, *json)
 		}
+		config.Alone = len(from.topics) < 2
 		out := &report.Audits{
 			Out: cmd.OutOrStdout(), JSON: *json, Compare: len(from.topics) > 1,
 			MemoryFlag: "--memory", Next: next.afterAudit, NextAfterJoin: next.afterJoin,

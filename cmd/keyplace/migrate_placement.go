@@ -68,7 +68,7 @@ func presentPlacement(ctx context.Context, old *topic.Topic, config migrate.Conf
 	if err != nil {
 		return core.Scheme{}, err
 	}
-	found := audit.Run(ctx, audit.Config{Schemas: config.Schemas, Memory: int64(config.Memory.ForQueues())}, newest)
+	found := audit.Run(ctx, audit.Config{Schemas: config.Schemas, Memory: int64(config.Memory.ForQueues()), Alone: true}, newest)
 	if found.Err != nil {
 		return core.Scheme{}, found.Err
 	}

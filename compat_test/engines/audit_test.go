@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
 	"github.com/keyplace/keyplace/compat_test/harness"
 )
@@ -49,6 +51,22 @@ func TestAuditNamesJavaAndKcat(t *testing.T) {
 	dump := harness.Run(t, 0, exec.Command("kcat", "-C", "-e", "-J", "-b", c.Address(), "-t", topic))
 	if dumped := audit(t, 1, "--file", saved(t, "dump.jsonl", dump)); !reflect.DeepEqual(dumped, live) {
 		t.Errorf("kcat's dump, binary keys and all, gave %+v; the topic gave %+v", dumped, live)
+	}
+}
+
+func TestAuditReadsTheHeadersInKcatsDump(t *testing.T) {
+	c := harness.Cluster(t)
+	topic := harness.Topic(t, c, 12)
+	var records []*kgo.Record
+	for i, tenant := range byteKeys(301)[1:] {
+		headers := []kgo.RecordHeader{{Key: "null"}, {Key: "tenant", Value: tenant}}
+		records = append(records, &kgo.Record{Partition: kafkatest.JavaPartition(tenant, 12), Key: fmt.Append(nil, i), Headers: headers})
+	}
+	c.Write(topic, records...)
+	live := audit(t, 0, "-b", c.Address(), "-t", topic)
+	dump := harness.Run(t, 0, exec.Command("kcat", "-C", "-e", "-J", "-b", c.Address(), "-t", topic))
+	if dumped := audit(t, 0, "--file", saved(t, "dump.jsonl", dump)); !reflect.DeepEqual(dumped, live) || !nearly(live, "java/header(tenant)@12", 300) {
+		t.Errorf("the dump gave %+v; the topic gave %+v", dumped, live)
 	}
 }
 

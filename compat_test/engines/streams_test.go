@@ -140,6 +140,11 @@ func TestStreamsStateIsWholeAfterAMigration(t *testing.T) {
 	move(old.left, app.left, "java")
 	move(old.right, app.right, "java")
 	for store, changelog := range changelogs {
+		placement := fmt.Sprint("java/", storeParts[store], "@", before)
+		if found := audit(t, 0, "-b", c.Address(), "-t", changelog); len(found.Placements) != 1 || found.Placements[0].Placement != placement {
+			t.Errorf("the audit of %s gave %+v, want %s", store, found, placement)
+		}
+		harness.Keyplace(t, 2, "migrate", "copy", "-b", c.Address(), "-t", changelog, "--to-suffix", "-scattered", "--to", fmt.Sprint("java@", after))
 		move(changelog, app.id+"-"+store+"-changelog", "java/"+storeParts[store])
 	}
 	harness.Keyplace(t, 0, cutover...)

@@ -4,7 +4,8 @@
 // "How audit decides" in docs/command.md explains the method. Its steps are in
 // sample.go, candidates.go with parts.go, search.go with score.go, writers.go with
 // activity.go, and verdict.go. Beside them, keys.go follows every key to find the
-// damage, and spellings.go and respelled.go find the keys that are one in all but bytes.
+// damage. Keys that are one in all but bytes are noted by spellings.go, matched by
+// respelled.go with versions.go, and counted by damage.go.
 package audit
 
 import (

@@ -3,12 +3,10 @@ package audit
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"math"
 	"slices"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/identity"
-	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
 )
@@ -22,23 +20,10 @@ type KeyForm struct {
 	Respelled   bool // some of its keys have another spelling too
 }
 
-// A Doubt is two schema ids under which some keys hold the same. They may be two
-// versions of one key, or two types of key that are equal by chance.
-type Doubt struct {
-	Forms [2]string
-	Keys  int64
-}
-
 // A variant is one spelling of an identity, and what became of it.
 type variant struct {
 	spelling
 	*keyState
-}
-
-// An overlap is what two forms have in common, the one with the lower index first.
-type overlap struct {
-	keys   int
-	misses [2]int // one's tombstones that had no value of their own, and came after the other's
 }
 
 // A comparison brings together the spellings of each identity.
@@ -62,7 +47,7 @@ func (s *spellings) addFindings(r *Result, table *keytable.Table[keyState], whol
 	var respelled [identity.MaxForms]bool
 	if len(c.keyForms(respelled)) > 1 {
 		c.sortByIdentity()
-		c.findOverlaps()
+		r.Doubts = c.weighOverlaps()
 		respelled = c.countDamage(r)
 	}
 	r.KeyForms = c.keyForms(respelled)
@@ -159,200 +144,6 @@ func (c *comparison) identities(yield func([]variant) bool) {
 	}
 }
 
-// byName reports whether two variants are one key, as far as their schemas show.
-func (c *comparison) byName(a, b variant) (same, known bool) {
-	x, y := c.forms[a.form()], c.forms[b.form()]
-	switch {
-	case a.registered != 0 && b.registered != 0:
-		return a.registered == b.registered, true
-	case x.Type != "" && y.Type != "":
-		return x.Type == y.Type, true
-	}
-	return true, !x.Framed || !y.Framed || x.ID == y.ID && x.ID != core.SchemaID{}
-}
-
-func (c *comparison) findOverlaps() {
-	for variants := range c.identities {
-		for i, b := range variants {
-			for _, a := range variants[:i] {
-				if _, known := c.byName(a, b); !known {
-					c.noteOverlap(a, b)
-				}
-			}
-		}
-	}
-	if len(c.overlaps) == 0 {
-		return
-	}
-	for _, e := range c.entries {
-		if state := c.table.Get(e.key); state != nil && state.deleted() {
-			c.deleted[state.form()]++
-		}
-	}
-}
-
-func (c *comparison) noteOverlap(a, b variant) {
-	forms := [2]int{a.form(), b.form()}
-	if c.overlaps[forms] == nil {
-		c.overlaps[forms] = new(overlap)
-	}
-	o := c.overlaps[forms]
-	o.keys++
-	for side, v := range [2][2]variant{{a, b}, {b, a}} {
-		if tombstone, value := v[0], v[1]; !tombstone.hadValue() && value.live() && value.time() <= tombstone.time() {
-			o.misses[side]++
-		}
-	}
-}
-
-// areVersions weighs whether two schema ids are versions of one key, with no registry to ask.
-func (c *comparison) areVersions(forms [2]int, o *overlap) bool {
-	x, y := c.forms[forms[0]].ID, c.forms[forms[1]].ID
-	a, b := c.uses[forms[0]], c.uses[forms[1]]
-	// A small big-endian int before some text reads as ids that end in the same byte.
-	if x == (core.SchemaID{}) || y == (core.SchemaID{}) || x.ID != y.ID && byte(x.ID) == byte(y.ID) {
-		return false
-	}
-	for side, form := range forms {
-		// Compaction leaves tombstones with no value too, unless the form never has one.
-		if o.misses[side] >= 3 && 2*o.misses[side] >= c.deleted[form] && (c.wholeLog || !c.uses[form].anyValue) {
-			return true
-		}
-	}
-	sharedByChance := int64(o.keys)*c.weight()*c.table.Weight()*100 < int64(min(a.keys, b.keys))
-	return !sharedByChance && (tookOver(a, b) || tookOver(b, a))
-}
-
-// tookOver reports that one form's values ended about when the other's began, and
-// that there are too many records for that to be chance.
-func tookOver(older, newer formUse) bool {
-	if older.from == record.Unknown || older.from >= newer.from || !older.anyValue {
-		return false
-	}
-	overlap := older.lastValue - newer.from // as during a rolling deployment
-	const fewest = 5
-	return (overlap <= 0 || overlap < min(older.lastValue-older.from, newer.until-newer.from)/4) &&
-		min(older.records, newer.records) >= fewest
-}
-
-// countDamage corrects the counts that went by bytes, and returns which forms have a respelled key.
-func (c *comparison) countDamage(r *Result) (respelled [identity.MaxForms]bool) {
-	// Two spellings are both in the table's sample by two separate chances.
-	weight := c.weight() * c.table.Weight() * c.table.Weight()
-	versions := map[[2]int]bool{}
-	for _, forms := range slices.SortedFunc(maps.Keys(c.overlaps), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
-		versions[forms] = c.areVersions(forms, c.overlaps[forms])
-		if !versions[forms] {
-			r.Doubts = append(r.Doubts, Doubt{[2]string{c.forms[forms[0]].Name, c.forms[forms[1]].Name}, int64(c.overlaps[forms].keys) * weight})
-		}
-	}
-	isSame := func(a, b variant) bool {
-		same, known := c.byName(a, b)
-		return known && same || !known && versions[[2]int{min(a.form(), b.form()), max(a.form(), b.form())}]
-	}
-
-	var change damage
-	for variants := range c.identities {
-		for len(variants) > 1 {
-			n := gatherFirst(variants, isSame)
-			if n > 1 {
-				c.merge(variants[:n], &change, r)
-				for _, v := range variants[:n] {
-					respelled[v.form()] = true
-				}
-			}
-			variants = variants[n:]
-		}
-	}
-	change.apply(r, weight)
-	return respelled
-}
-
-// gatherFirst moves to the front the variants that are the same key as the first, and counts them.
-func gatherFirst(variants []variant, isSame func(a, b variant) bool) (n int) {
-	n = 1
-	for gathered := 0; gathered < n; gathered++ {
-		for i := n; i < len(variants); i++ {
-			if isSame(variants[gathered], variants[i]) {
-				variants[n], variants[i] = variants[i], variants[n]
-				n++
-			}
-		}
-	}
-	return n
-}
-
-// damage is how the counts change when keys go by identity.
-type damage struct{ respelled, keys, split, missed int64 }
-
-func (d damage) apply(r *Result, weight int64) {
-	r.KeysExact = r.KeysExact && weight == 1
-	for count, change := range map[*Count]int64{&r.RespelledKeys: d.respelled, &r.Keys: d.keys, &r.SplitKeys: d.split, &r.MissedTombstones: d.missed} {
-		count.Value = max(count.Value+change*weight, 0)
-		if weight > 1 {
-			margin := 1.96 * math.Sqrt(math.Abs(float64(change*weight))*float64(weight-1))
-			count.Margin = max(int64(math.Hypot(float64(count.Margin), margin)), 3*weight)
-		}
-	}
-}
-
-// merge counts the variants of one key as one.
-func (c *comparison) merge(variants []variant, change *damage, r *Result) {
-	var partitions, liveIn []int
-	var wasSplit, wasMissed int64
-	newest := variants[0]
-	for _, v := range variants {
-		partitions = append(append(partitions, v.newestPartition()), v.livePartitions()...)
-		if v.time() > newest.time() || v.time() == newest.time() && v.deleted() {
-			newest = v
-		}
-		wasSplit, wasMissed = wasSplit+oneIf(v.split()), wasMissed+oneIf(v.missed())
-	}
-	for _, v := range variants {
-		if newest.deleted() && !c.tidiesUp(newest, v) {
-			liveIn = append(liveIn, v.livePartitions()...)
-		}
-	}
-	partitions, liveIn = distinct(partitions), distinct(liveIn)
-	split, missed := len(partitions) > 1 || wasSplit > 0, len(liveIn) > 0
-
-	change.respelled++
-	change.keys -= int64(len(variants) - 1)
-	change.split += oneIf(split) - wasSplit
-	change.missed += oneIf(missed) - wasMissed
-	if split && wasSplit == 0 {
-		r.SplitExamples = c.withExample(r.SplitExamples, variants, partitions)
-	}
-	if missed && wasMissed == 0 {
-		r.MissedExamples = c.withExample(r.MissedExamples, append([]variant{newest}, variants...), liveIn)
-	}
-}
-
-// tidiesUp reports a tombstone that removes a key's old spelling once its value has
-// been written in a new one. It is meant to leave that value alone.
-func (c *comparison) tidiesUp(tombstone, value variant) bool {
-	old := c.uses[tombstone.form()]
-	return tombstone.form() != value.form() && tombstone.hadValue() && old.lastValue < c.uses[value.form()].from
-}
-
-// withExample adds the first of the variants whose bytes were kept, if there is room.
-func (c *comparison) withExample(examples []KeyExample, variants []variant, partitions []int) []KeyExample {
-	for _, v := range variants {
-		if len(examples) < maxExamples && c.examples[v.key] != nil {
-			return append(examples, KeyExample{c.examples[v.key], partitions})
-		}
-	}
-	return examples
-}
-
-func distinct(numbers []int) []int {
-	slices.Sort(numbers)
-	return slices.Compact(numbers)
-}
-
-func oneIf(condition bool) int64 {
-	if condition {
-		return 1
-	}
-	return 0
-}
+// pairWeight returns how many identities each one with several variants stands for.
+// Two spellings are both in the table's sample by two separate chances.
+func (c *comparison) pairWeight() int64 { return c.weight() * c.table.Weight() * c.table.Weight() }

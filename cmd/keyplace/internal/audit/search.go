@@ -114,18 +114,23 @@ func (s *search) addWriters() {
 func (s *search) best(unexplained []int) *placement {
 	observations := s.at(unexplained)
 	// Mostly one placement explains all that is left, and then the rest need no score.
-	for fit := range s.fitting(observations) {
-		if best := s.bestOf([]screened{{Scheme: fit}}, unexplained); best != nil {
-			return best
-		}
-		break
+	best := s.bestOf(s.firstFit(observations), unexplained)
+	if best == nil {
+		best = s.bestOf(s.shortlist(s.families, observations, firstScreening), unexplained)
 	}
-	best := s.bestOf(s.shortlist(s.families, observations, firstScreening), unexplained)
 	if best != nil || len(observations) <= firstScreening {
 		return best
 	}
 	wholeKey := slices.DeleteFunc(slices.Clone(s.families), func(f family) bool { return f.picks && !f.asked })
 	return s.bestOf(s.shortlist(wholeKey, observations, secondScreening), unexplained)
+}
+
+// firstFit returns a shortlist of one, or of none.
+func (s *search) firstFit(observations []*observation) []screened {
+	for fit := range s.fitting(observations) {
+		return []screened{{Scheme: fit}}
+	}
+	return nil
 }
 
 // fitting yields the placements that explain every one of the observations, in
