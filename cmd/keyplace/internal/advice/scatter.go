@@ -90,7 +90,8 @@ func (s *Sample) Groups(ctx context.Context, info source.Info, move Move) (Group
 	case len(records) > 0 && records[0].Partition != record.Unknown:
 		info.Sample = "some records of each partition"
 		read := func(_ context.Context, sink source.Sink) error { return sink(records) }
-		outcome := audit.Run(ctx, audit.Config{Try: move.To, Schemas: move.Schemas, Memory: 4 * sampleBytes, Alone: true}, source.Source{Info: info, Read: read})
+		config := audit.Config{Try: move.To, Schemas: move.Schemas, Memory: 4 * sampleBytes, Quick: true, Alone: true}
+		outcome := audit.Run(ctx, config, source.Source{Info: info, Read: read})
 		if outcome.Err != nil {
 			return g, outcome.Err
 		}

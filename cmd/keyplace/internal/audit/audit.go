@@ -31,6 +31,7 @@ type Config struct {
 	Expect *core.Scheme
 	Try    []core.Scheme // beyond those that are always tried
 	Memory int64
+	Quick  bool // a writer of only a few of the unexplained records may be missed
 	Alone  bool // the outcome is not for [CoPartitioned], so it need not keep a sample of keys
 
 	// Schemas, if not nil, read the keys that have a schema's id. An audit fails
@@ -66,6 +67,7 @@ type auditor struct {
 	source  source.Info
 	try     []core.Scheme
 	schemas *registry.Schemas
+	quick   bool
 
 	load        []int64
 	ends        []int64 // one past each partition's last offset
@@ -81,7 +83,7 @@ type auditor struct {
 
 func newAuditor(config Config, info source.Info) *auditor {
 	a := &auditor{
-		source: info, try: config.Try, schemas: config.Schemas,
+		source: info, try: config.Try, schemas: config.Schemas, quick: config.Quick,
 		load: make([]int64, info.Partitions), ends: make([]int64, info.Partitions),
 		keys: newKeyTracker(config), null: newBlankKey(nil), empty: newBlankKey([]byte{}),
 	}

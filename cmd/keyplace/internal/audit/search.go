@@ -25,6 +25,7 @@ type search struct {
 	families     []family
 	partitions   int // the topic's, or 0 for a dump
 	maxCount     int
+	quick        bool // there is no second screening
 	accepted     []*placement
 	noteError    func(error)
 }
@@ -39,8 +40,8 @@ type placement struct {
 func (a *auditor) newSearch(observations []*observation) *search {
 	return &search{
 		observations: observations, families: families(a.try, a.schemas, observations), noteError: a.noteError,
-		partitions: a.source.Partitions,
-		maxCount:   cmp.Or(a.source.Partitions, 2*len(a.load)), // a dump may lack the last partitions
+		partitions: a.source.Partitions, quick: a.quick,
+		maxCount: cmp.Or(a.source.Partitions, 2*len(a.load)), // a dump may lack the last partitions
 	}
 }
 
@@ -118,7 +119,7 @@ func (s *search) best(unexplained []int) *placement {
 	if best == nil {
 		best = s.bestOf(s.shortlist(s.families, observations, firstScreening), unexplained)
 	}
-	if best != nil || len(observations) <= firstScreening {
+	if best != nil || s.quick || len(observations) <= firstScreening {
 		return best
 	}
 	wholeKey := slices.DeleteFunc(slices.Clone(s.families), func(f family) bool { return f.picks && !f.asked })

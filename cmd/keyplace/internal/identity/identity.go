@@ -144,8 +144,10 @@ func (r *Reader) askRegistry(id core.SchemaID, key []byte, headers core.Headers)
 // writes, and like the end of a big-endian number. Most Avro and Protobuf ends in
 // text or in a varint's last byte, and neither is likely to start with zeros.
 func MayBeNumber(key []byte) bool {
-	_, body, ok := CutPrefix(key)
+	if len(key)%4 != 0 {
+		return false
+	}
 	const firstProtobufTag = 8
-	return ok && len(key)%4 == 0 && len(body) > 1 &&
-		(body[len(body)-1] >= 0x80 || body[0] == 0 && body[1] < firstProtobufTag)
+	_, body, ok := CutPrefix(key)
+	return ok && len(body) > 1 && (body[len(body)-1] >= 0x80 || body[0] == 0 && body[1] < firstProtobufTag)
 }
