@@ -8,7 +8,7 @@ BENCH ?= .
 
 MODULES := . registry cmd/keyplace compat_test examples
 
-.PHONY: test lint engines compat vectors bench dist pin release-check
+.PHONY: test lint spark engines compat vectors bench dist pin release-check
 
 # Go only: no Java, no Docker. The root module runs alone, on its oldest clients.
 test:
@@ -27,7 +27,13 @@ lint:
 	shellcheck .ci/run .ci/pin
 	docker compose config --quiet 2>/dev/null || docker-compose config --quiet
 
-engines:
+spark: build/keyplace-spark.jar
+
+build/keyplace-spark.jar: spark/pom.xml $(wildcard spark/src/main/java/keyplace/spark/*.java)
+	@command -v mvn >/dev/null || { echo "mvn is missing: install Maven, and a JDK of version 17 or later" >&2; exit 1; }
+	mvn -B -q -f spark package
+
+engines: spark
 	$(MAKE) -C compat_test/reference
 
 compat: engines
@@ -41,11 +47,12 @@ bench: engines
 	cd compat_test && go test ./bench -run '^$$' -bench '$(BENCH)' -count $(COUNT) -benchtime 1x -timeout 2h -scale $(SCALE) >>../build/bench.txt || { cat ../build/bench.txt; exit 1; }
 	go run golang.org/x/perf/cmd/benchstat@v0.0.0-20260908200009-22c9c6c9d4da -col '/by@(peer keyplace)' build/bench.txt
 
-dist:
+dist: spark
 	rm -rf dist build/dist
 	mkdir -p dist
 	$(MAKE) $(PLATFORMS:%=dist-%)
-	cd dist && shasum -a 256 keyplace_* >SHA256SUMS
+	cp build/keyplace-spark.jar dist
+	cd dist && shasum -a 256 keyplace* >SHA256SUMS
 
 dist-%:
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) \

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -72,6 +73,10 @@ var (
 	Partitioners = jvm("partitioners", "PartitionersReference")
 	Streams      = jvm("kafka", "StreamsReference")
 
+	Catalog4          = briefJVM("catalog4", "CatalogReference")
+	Catalog3          = briefJVM("catalog3", "CatalogReference")
+	CatalogBenchmarks = jvm("catalog4", "CatalogReference")
+
 	Glue      = jvm("glue", "GlueReference")
 	Confluent = &Program{command: func() (*exec.Cmd, error) {
 		venv := filepath.Join(Root, "build/python")
@@ -84,6 +89,17 @@ var (
 
 func jvm(engine, main string) *Program {
 	return &Program{command: func() (*exec.Cmd, error) { return java(engine, main) }}
+}
+
+// briefJVM leaves out the optimizing compiler, which costs small queries more than it saves them.
+func briefJVM(engine, main string) *Program {
+	return &Program{command: func() (*exec.Cmd, error) {
+		command, err := java(engine, main)
+		if err == nil {
+			command.Args = slices.Insert(command.Args, 1, "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=240m")
+		}
+		return command, err
+	}}
 }
 
 // Args are a request's fields.
@@ -152,7 +168,7 @@ func logTail(dir string) []byte {
 // Main runs a package's tests, then stops whatever they started.
 func Main(m *testing.M) {
 	defer func() {
-		for _, p := range []*Program{Kafka, Spark4, Spark3, Hive4, Hive2, Iceberg, KafkaJS, Partitioners, Streams, Glue, Confluent} {
+		for _, p := range []*Program{Kafka, Spark4, Spark3, Hive4, Hive2, Iceberg, KafkaJS, Partitioners, Streams, Catalog4, Catalog3, CatalogBenchmarks, Glue, Confluent} {
 			p.stop()
 		}
 		stopShared()

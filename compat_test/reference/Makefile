@@ -1,6 +1,6 @@
 # Fetches the real engines, and builds the programs that drive them.
 BUILD := ../../build/reference
-ENGINES := kafka spark4 spark3 hive4 hive2 iceberg partitioners glue
+ENGINES := kafka spark4 spark3 catalog4 catalog3 hive4 hive2 iceberg partitioners glue
 OLD_BROKERS := kafka39 kafka28
 PYTHON := ../../build/python
 
@@ -14,6 +14,7 @@ all: $(ENGINES:%=$(BUILD)/%.built) $(OLD_BROKERS:%=$(BUILD)/%.classpath) node_mo
 
 $(BUILD)/kafka.built: KafkaReference.java StreamsReference.java
 $(BUILD)/spark4.built $(BUILD)/spark3.built: SparkReference.java SparkRecipe.java
+$(BUILD)/catalog4.built $(BUILD)/catalog3.built: CatalogReference.java CatalogRecipe.java
 $(BUILD)/hive4.built $(BUILD)/hive2.built: HiveReference.java
 $(BUILD)/iceberg.built: IcebergReference.java
 $(BUILD)/partitioners.built: PartitionersReference.java
@@ -30,6 +31,12 @@ $(BUILD)/%.classpath: pom.xml
 	mvn -B -q -P $* dependency:build-classpath -Dmdep.outputFile=$(abspath $@)
 	@touch $@
 
+# A Spark, its Iceberg, and the jar that `make spark` builds.
+$(BUILD)/catalog%.classpath: pom.xml
+	$(call need,mvn,Maven)
+	mvn -B -q -P spark$*,iceberg-spark$* dependency:build-classpath -Dmdep.outputFile=$(abspath $@) -Dmdep.regenerateFile
+	@printf :%s $(abspath ../../build/keyplace-spark.jar) >>$@
+
 node_modules/.package-lock.json: package-lock.json
 	$(call need,npm,Node.js and npm)
 	npm ci --no-audit --no-fund
@@ -41,7 +48,7 @@ $(PYTHON)/installed: requirements.txt
 	@touch $@
 
 lint: $(BUILD)/checkstyle.classpath node_modules/.package-lock.json $(PYTHON)/installed
-	@java -cp "$$(cat $<)" com.puppycrawl.tools.checkstyle.Main -c checkstyle.xml *.java
+	@java -cp "$$(cat $<)" com.puppycrawl.tools.checkstyle.Main -c checkstyle.xml *.java ../../spark/src
 	npx eslint .
 	$(PYTHON)/bin/ruff check --no-cache *.py
 	$(PYTHON)/bin/ruff format --no-cache --check *.py

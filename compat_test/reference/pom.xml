@@ -116,9 +116,29 @@
           <version>3.5.10</version>
         </dependency>
         <dependency>
-          <groupId>org.apache.kafka</groupId>
-          <artifactId>kafka-clients</artifactId>
-          <version>${kafka.version}</version>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-sql-kafka-0-10_2.12</artifactId>
+          <version>3.5.10</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>iceberg-spark4</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
+          <version>1.12.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>iceberg-spark3</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.iceberg</groupId>
+          <artifactId>iceberg-spark-runtime-3.5_2.12</artifactId>
+          <version>1.12.0</version>
         </dependency>
       </dependencies>
     </profile>

@@ -73,8 +73,8 @@ func TestPinsHoldTheCheckoutsCode(t *testing.T) {
 
 func TestArchives(t *testing.T) {
 	dist, dir := filepath.Join(harness.Root, "dist"), t.TempDir()
-	if checked := run(t, dist, "shasum", "-a", "256", "-c", "SHA256SUMS"); strings.Count(checked, ": OK") != 6 {
-		t.Errorf("want six archives, got:\n%s", checked)
+	if checked := run(t, dist, "shasum", "-a", "256", "-c", "SHA256SUMS"); strings.Count(checked, ": OK") != 7 {
+		t.Errorf("want six archives and the Spark jar, got:\n%s", checked)
 	}
 	native, _ := filepath.Glob(fmt.Sprintf("%s/keyplace_*_%s_%s.tar.gz", dist, runtime.GOOS, runtime.GOARCH))
 	run(t, dir, append([]string{"tar", "-xzf"}, native...)...)
