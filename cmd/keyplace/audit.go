@@ -41,6 +41,7 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 	schemesFlag(cmd, &config.Try, "try", "also try this scheme, at every count")
 	many.addTo(cmd)
 	memory, json := memoryFlag(cmd), jsonFlag(cmd)
+	sparkCatalog := sparkCatalogFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !from.given() && !many.given(cmd) {
@@ -52,6 +53,9 @@ With several -t, it also says whether the topics are co-partitioned. One that ca
 		config.Memory = memory()
 		if err := addSchemas(&config, &schemas, from.connection); err != nil {
 			return err
+		}
+		if *sparkCatalog != "" {
+			return printSparkCatalog(cmd, *sparkCatalog, config, &from)
 		}
 		next := auditAdvice{from: &from, schemas: &schemas, hasSchemas: config.Schemas != nil}
 		if many.given(cmd) {

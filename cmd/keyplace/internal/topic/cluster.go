@@ -40,6 +40,9 @@ func (c *Cluster) Close() {
 	}
 }
 
+// Seeds returns the bootstrap servers.
+func (c *Cluster) Seeds() []string { return c.clients[0].OptValue(kgo.SeedBrokers).([]string) }
+
 // Admin returns an admin client on the same connections.
 func (c *Cluster) Admin() *kadm.Client { return kadm.NewClient(c.clients[0]) }
 
