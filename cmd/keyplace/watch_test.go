@@ -190,6 +190,20 @@ func TestWatchSurvivesABrokerRestart(t *testing.T) {
 	w.Await(ofTopic("topic_up", "orders"), 1)
 }
 
+func TestWatchLogsOneLineForTopicsThatABrokerDoesNotServe(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Fake(t, kfake.SeedTopics(2, "a", "b", "c"))
+	w := startWatch(t, c, "rules: [{regex: .*, expect: java}]")
+	away := c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.NotLeaderForPartition, Count: -1})
+	w.AwaitLog("problem: 3 topics are unavailable, the first being topic a: gave up")
+	w.Await(ofTopic("topic_up", "c"), 0)
+	away.Remove()
+	w.AwaitLog("resolved: the brokers serve every topic again")
+	if lines := strings.Count(w.Log(), "problem"); lines != 1 {
+		t.Errorf("%d problems were logged", lines)
+	}
+}
+
 func TestWatchReadsPartsAndWaitsForTheRegistry(t *testing.T) {
 	t.Parallel()
 	c, registry := kafkatest.Fake(t), srfake.New()

@@ -10,11 +10,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/rules"
@@ -46,8 +44,9 @@ type Watcher struct {
 	status   Status                 // but for its topics, which are
 	statuses map[string]TopicStatus // here
 
-	logging  sync.Mutex
-	problems map[string]bool // those that have been logged and not resolved, by subject
+	logging     sync.Mutex
+	problems    map[string]bool // those that have been logged and not resolved, by subject
+	unavailable int             // topics, as last logged
 }
 
 // New returns a watcher that has seen nothing yet.
@@ -91,7 +90,8 @@ func (w *Watcher) pass(ctx context.Context) {
 
 	var checking errgroup.Group
 	checking.SetLimit(topicsAtOnce)
-	for _, t := range selection.Topics {
+	errs := make([]error, len(selection.Topics))
+	for i, t := range selection.Topics {
 		state := w.topics[t.Name]
 		if state == nil {
 			state = newWatched(t, first, w.log)
@@ -99,25 +99,18 @@ func (w *Watcher) pass(ctx context.Context) {
 		}
 		state.listed = listed
 		checking.Go(func() error {
-			err := state.check(ctx, t)
-			if ctx.Err() == nil {
-				w.note("topic "+t.Name, t.Name, err)
-				w.publish(state.TopicStatus)
-			}
+			errs[i] = state.check(ctx, t)
+			w.publish(state.TopicStatus)
 			return nil
 		})
 	}
 	_ = checking.Wait()
+	if ctx.Err() != nil {
+		return
+	}
+	w.noteTopics(selection.Topics, errs)
 	w.dropUnlisted(listed)
 	w.checkRules(selection, listed)
-}
-
-func describe(s rules.Selection) string {
-	text := "watching " + english.Plural(len(s.Topics), "topic", "")
-	if s.Internal != nil {
-		text += "; left out as internal: " + strings.Join(s.Internal, ", ")
-	}
-	return text
 }
 
 func (w *Watcher) checkRules(selection rules.Selection, listed time.Time) {
@@ -174,30 +167,4 @@ func (w *Watcher) dropUnlisted(listed time.Time) {
 		}
 	}
 	maps.DeleteFunc(w.topics, func(_ string, t *watched) bool { return listed.Sub(t.listed) > forgetAfter })
-}
-
-// note logs a subject's problem when it begins and when it ends, not on every pass.
-func (w *Watcher) note(subject, topic string, err error) {
-	w.logging.Lock()
-	had := w.problems[subject]
-	if err != nil {
-		w.problems[subject] = true
-	} else {
-		delete(w.problems, subject)
-	}
-	w.logging.Unlock()
-
-	switch {
-	case err != nil && !had:
-		w.log(Event{Kind: Problem, Topic: topic, Text: err.Error()})
-	case err == nil && had:
-		w.log(Event{Kind: Resolved, Topic: topic, Text: subject})
-	}
-}
-
-func (w *Watcher) log(e Event) {
-	w.logging.Lock()
-	defer w.logging.Unlock()
-	e.Time = time.Now()
-	w.Log(e)
 }
