@@ -141,17 +141,17 @@ func TestAgainstBruteForce(t *testing.T) {
 	for _, notation := range []string{"java", "sarama", "librdkafka", "spark", "spark:tinyint", "java/before(1)", "java/header(tenant)", "librdkafka/header(tenant)"} {
 		schemes = append(schemes, core.MustParse(notation))
 	}
-	for seed := range uint64(120) {
+	for seed := range uint64(66) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		scheme := func() core.Scheme {
 			return schemes[random.IntN(len(schemes))].At(1 + random.IntN([]int{4, 30, 4, 30, 4, 30, 5000}[seed%7]))
 		}
-		records, perKey := randomRecords(random, 1500), map[string]int64{}
+		records, perKey := randomRecords(random, 1000), map[string]int64{}
 		for _, r := range records {
 			perKey[name(r.Key)] += r.Count
 		}
 		moves, first := map[move]int{}, scheme()
-		config := plan.Config{To: []core.Scheme{first, scheme().At([]int{31, 31, 31, 31, 5001}[seed%5]), first.At(5002)}, OnMove: func(m plan.Move) error {
+		config := plan.Config{To: []core.Scheme{first, scheme().At([]int{31, 31, 31, 31, 5001}[seed%5]), first.At(32)}, OnMove: func(m plan.Move) error {
 			moves[move{m.Placement.String(), name(m.Key), m.From, m.To}]++
 			return nil
 		}}

@@ -225,13 +225,7 @@ func TestAPlanRoutedByAHeaderIsWhatTheMigrationDoes(t *testing.T) {
 		})
 	}
 	r.Write("orders", records...)
-	p := r.plan("--from java --to 'java/header(tenant)@4'")
-	for i, step := range p.Steps {
-		if strings.Contains(step.Command, "migrate c") && !strings.Contains(step.Command, "--rehash") {
-			p.Steps[i].Command += " --rehash"
-		}
-	}
-	r.carryOut(p)
+	r.carryOut(r.plan("--from java --to 'java/header(tenant)@4'"))
 }
 
 func TestAKeyWithTheSameBytesUnderTwoSchemasIsReadUnderEach(t *testing.T) {
@@ -297,6 +291,21 @@ func TestAPlanOfAFileTakesANewKeySchema(t *testing.T) {
 	if !strings.Contains(output, "would merge 1 key ") {
 		t.Error(output)
 	}
+}
+
+func TestADumpGivesNewKeysTheFormOfItsNewest(t *testing.T) {
+	r, file := newPlanRig(t), filepath.Join(t.TempDir(), "dump.jsonl")
+	header, _ := json.Marshal([]string{core.SchemaIDHeader, string(schemaGUID(intID).AppendPrefix(nil))})
+	inHeader := `{"partition":0,"ts":2,"key":"\u0002","payload":"v","headers":` + string(header) + "}\n"
+	inPrefix := `{"partition":0,"ts":1,"key":"\u0000\u0000\u0000\u0000\u0001\u0002","payload":"v"}` + "\n"
+	plan := func(status int, dump, want string) {
+		kafkatest.Check(t, os.WriteFile(file, []byte(dump), 0o600))
+		if output := r.shell(status, "keyplace plan --to java@4 --to-key-schema 1 --file "+file+" --schema-registry "+r.registry); !strings.Contains(output, want) {
+			t.Errorf("want %q:\n%s", want, output)
+		}
+	}
+	plan(0, inPrefix+inPrefix+inHeader, "changes the key of 2 records")
+	plan(2, strings.Repeat(inPrefix, 3000)+inHeader, "plan on the topic itself")
 }
 
 func TestEachCountOfARangeIsPlannedAsIfAlone(t *testing.T) {
