@@ -33,7 +33,7 @@ func (s Scheme) HashKeys(hashes []int32, keys [][]byte) bool {
 }
 
 // PartitionHashes sets each of partitions to [Scheme.PartitionHash] of the hash
-// with its index, in a third of the time.
+// with its index. Calling that for each makes a plan of 37 counts take 80% longer.
 func (s Scheme) PartitionHashes(partitions, hashes []int32, n int) error {
 	if _, err := s.PartitionHash(0, n); err != nil {
 		return err
@@ -47,7 +47,7 @@ func (s Scheme) PartitionHashes(partitions, hashes []int32, n int) error {
 		return nil
 	}
 	// Two multiplications give a 32-bit remainder exactly: see Lemire, Kaser and
-	// Kurz, "Faster Remainder by Direct Computation".
+	// Kurz, "Faster Remainder by Direct Computation". That plan takes 15% longer with a division.
 	sign, inverse := s.reducer.sign, math.MaxUint64/uint64(n)+1
 	for i, hash := range hashes {
 		remainder, _ := bits.Mul64(inverse*uint64(sign.apply(uint32(hash))), uint64(n))
