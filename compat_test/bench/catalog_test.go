@@ -33,7 +33,7 @@ func alignedTopic(b *testing.B, c *kafkatest.Cluster, distinct int) string {
 	return topic
 }
 
-func BenchmarkSpark(b *testing.B) {
+func BenchmarkCatalog(b *testing.B) {
 	c := harness.Cluster(b)
 	topics := map[string]string{"orders": alignedTopic(b, c, 3_000_000**scale), "payments": alignedTopic(b, c, 1_000_000**scale)}
 
