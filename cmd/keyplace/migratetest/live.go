@@ -78,12 +78,13 @@ type liveGroup struct {
 }
 
 func (g *liveGroup) start(r *rig, c *kafkatest.Cluster, topic string) {
-	// With "latest", a group that was not given offsets would skip records.
-	reset := kgo.NewOffset().AtEnd()
+	// With "latest", a group that was not given offsets would skip records. A reset must
+	// not: kfake causes one whenever a leader has moved and has had no write since.
+	start := kgo.NewOffset().AtEnd()
 	if g.highest == nil {
-		g.highest, reset = map[string]int{}, kgo.NewOffset().AtStart()
+		g.highest, start = map[string]int{}, kgo.NewOffset().AtStart()
 	}
-	client := c.Client(kgo.ConsumerGroup(g.name), kgo.ConsumeTopics(topic), kgo.ConsumeResetOffset(reset),
+	client := c.Client(kgo.ConsumerGroup(g.name), kgo.ConsumeTopics(topic), kgo.ConsumeStartOffset(start), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.DisableAutoCommit(), kgo.FetchMaxWait(50*time.Millisecond))
 	g.stop = background(r, client, func(ctx context.Context) {
 		records := client.PollRecords(ctx, 200).Records()
