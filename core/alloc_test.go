@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector empties sync.Pools at random, which allocates.
+
 package core_test
 
 import (

@@ -128,6 +128,7 @@ func afterCutover(configs []migrate.Config, result cutover.Result) string {
 }
 
 var nextSteps = map[cutover.Step]string{
+	cutover.StayBack:          "the last copy went back to the source: migrate back finishes that, or takes a straggler, and migrate cutover goes forward again.",
 	cutover.Copy:              "migrate cutover, or migrate copy --follow.",
 	cutover.StopProducers:     "stop the source's producers, or move the groups and then switch the producers one by one. Keep the copy following.",
 	cutover.Verify:            "migrate verify --incremental, or migrate cutover.",

@@ -260,6 +260,7 @@ func StalledFollower(t *testing.T, env Env, create func(name string, partitions 
 	r.source += "-near"
 	create(r.source, sourcePartitions, false)
 	create(r.target+"-keyplace-progress", 1, false)
+	r.Alter(r.target+"-keyplace-progress", "retention.ms=-1")
 	create(r.target, targetPartitions, true)
 	r.produce(4000)
 	p := r.underway(r.start("copy", "--rate", "2000"))

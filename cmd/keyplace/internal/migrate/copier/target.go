@@ -96,10 +96,13 @@ func (s *Session) createTopics(ctx context.Context, found *survey) (progress *to
 		return nil, err
 	}
 	progressSpec := topic.Spec{Name: at.Name, Partitions: 1, Replicas: targetSpec.Replicas, Settings: journal.Settings(m.Source.Partitions + m.Placement.Count())}
-	if progress == nil {
+	switch {
+	case progress == nil:
 		_, err = at.Cluster.Validate(ctx, progressSpec)
-	} else if !progress.MayWrite(ctx) {
+	case !progress.MayWrite(ctx):
 		err = fmt.Errorf("topic %s: a copy needs the Write permission", at.Name)
+	case progress.Settings.Compacted() || progress.Settings.Retention("retention.ms") != topic.Unlimited:
+		err = fmt.Errorf("topic %s would lose the copy's progress: set its cleanup.policy to delete and its retention.ms to -1", at.Name)
 	}
 	if err != nil {
 		return nil, err

@@ -23,7 +23,8 @@ type Step int
 
 // The steps, in their order.
 const (
-	Mend Step = iota // the Problem of a topic or a group
+	Mend     Step = iota // the Problem of a topic or a group
+	StayBack             // the last copy went the other way
 	Copy
 	StopProducers
 	Verify
@@ -46,7 +47,7 @@ type Status struct {
 	Problem  error
 	Next     Step
 
-	otherTimestamps bool
+	otherTimestamps, wentBack bool
 }
 
 // Statuses changes nothing. Topics that move together all have the same next step.
@@ -120,6 +121,11 @@ func (s *Status) read(ctx context.Context, m *migrate.Migration, endsBefore topi
 			s.Owner = stored.Owner
 		}
 	}
+	opposite, err := m.Opposite(ctx)
+	if err != nil {
+		return err
+	}
+	s.wentBack = opposite.Written.After(stored.Written)
 	s.Behind, err = countRecords(ctx, m, topic.Cursors(copied, source.Stable))
 	return err
 }
@@ -143,6 +149,8 @@ func (s *Status) next() Step {
 	switch {
 	case s.Problem != nil || anyGroup(func(g groups.Standing) bool { return g.Problem != nil }):
 		return Mend
+	case s.wentBack:
+		return StayBack
 	case !s.Begun || s.Behind > 0 && s.Owner == "":
 		return Copy
 	case s.Written || s.Held != nil:
