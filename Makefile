@@ -10,10 +10,10 @@ MODULES := . registry cmd/keyplace compat_test examples
 
 .PHONY: test lint spark engines compat vectors bench dist pin release-check
 
-# Go only: no Java, no Docker. The root module runs alone, on its oldest clients.
+# Go only: no Java, no Docker. The root module runs alone, on its oldest clients. Many tests mostly wait.
 test:
 	GOWORK=off go test -race ./...
-	go test -race ./registry/... ./cmd/keyplace/... ./examples/... ./compat_test/adapters ./compat_test/registrykeys
+	go test -race -parallel 5 ./registry/... ./cmd/keyplace/... ./examples/... ./compat_test/adapters ./compat_test/registrykeys
 	go test ./compat_test/clients
 	go test -run Alloc ./core ./registry ./compat_test/adapters
 	GOOS=linux GOARCH=386 go $(if $(filter linux/amd64,$(shell go env GOOS)/$(shell go env GOARCH)),test,vet) ./core ./registry/...

@@ -140,7 +140,7 @@ func TestAuditFindsANewSchemaID(t *testing.T) {
 	split := keysApart(100, avroID(7), avroID(9))
 	r.run(1, "audit -b -t orders --json", fmt.Sprintf(`"keys":100,.*"split_keys":%d,.*"missed_tombstones":20,`, split),
 		`"respelled_keys":100,"key_forms":\[{"form":"schema id 7","records":100,.*{"form":"schema id 9","records":120,`)
-	r.run(1, "audit -b -t orders", `^Verdict: keys are written in several byte forms`, `schema id 9 +120 records +written \S+ to `, `^Next: .* --to-key-schema ID$`)
+	r.run(1, "audit -b -t orders", `^Verdict: mixed .keys are written in several byte forms`, `schema id 9 +120 records +written \S+ to `, `^Next: .* --to-key-schema ID$`)
 
 	r.produce("shared", 100, byJava, avroID(7), avroID(8))
 	r.run(0, "audit -b -t shared", `^Not sure: `, `schema id 7 and schema id 8 +100 keys`, `^Next: .*give --schema-registry`)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
@@ -78,6 +79,7 @@ func (a *auditor) result(info source.Info) Result {
 		r.Candidates = nil
 	}
 	a.keys.spellings.addFindings(&r, table, a.readWholeLog(info))
+	slices.SortFunc(r.SplitExamples, func(a, b KeyExample) int { return bytes.Compare(a.Key, b.Key) })
 	if r.Verdict == Consistent && !a.keys.spellings.alone {
 		r.joinKeys.routed = routingKeys(r.Writers[0].Placement, search.observations)
 	}

@@ -14,6 +14,15 @@ const (
 	Inconclusive Verdict = "inconclusive" // too little data
 )
 
+// Overall is the verdict to tell. Verdict goes by bytes, and one placement of
+// those is no comfort if a key has several forms.
+func (r Result) Overall() Verdict {
+	if r.RespelledKeys.Value > 0 {
+		return Mixed
+	}
+	return r.Verdict
+}
+
 // With fewer keys than this, even a known scheme might not have shown.
 const (
 	enoughKeys         = 40

@@ -100,7 +100,7 @@ func (a *Audits) findings(p *page, r audit.Result) {
 		p.line("An open transaction holds back partitions %s: their later records were not read.", r.Source.Held)
 	}
 	if r.RespelledKeys.Value > 0 {
-		p.line("\nVerdict: keys are written in several byte forms, and Kafka takes each form for another key (by bytes alone: %s)", r.Verdict)
+		p.line("\nVerdict: %s (keys are written in several byte forms, and Kafka takes each form for another key)", r.Overall())
 	} else {
 		p.line("\nVerdict: %s (%s)", r.Verdict, verdictMeanings[r.Verdict])
 	}

@@ -125,7 +125,7 @@ func newOutcomeJSON(o audit.Outcome) outcomeJSON {
 func newFindingsJSON(r audit.Result) *findingsJSON {
 	example := func(e audit.KeyExample) keyExampleJSON { return keyExampleJSON{newKeyJSON(e.Key), e.Partitions} }
 	f := &findingsJSON{
-		Verdict: r.Verdict, Failed: r.Failed(), Records: r.Records, Sampled: r.Sampled(),
+		Verdict: r.Overall(), Failed: r.Failed(), Records: r.Records, Sampled: r.Sampled(),
 		Keyless: r.Keyless, NullKeys: r.NullKeys, EmptyKeys: r.EmptyKeys,
 		Placements: each(r.Writers, newWriterJSON), Unexplained: r.Unexplained, UnusedPartitions: r.Unused(),
 		Keys: r.Keys.Value, KeysExact: r.KeysExact,

@@ -59,7 +59,7 @@ func (o Overview) table() [][]string {
 		if r.Err != nil {
 			cells[7] = strings.TrimPrefix(r.Err.Error(), "topic "+r.Source.Name+": ")
 		} else {
-			copy(cells[2:], []string{verdictCell(r), placementCell(r), damageCell(r), ruleCell(r), skewCell(r), o.Commands[i]})
+			copy(cells[2:], []string{string(r.Overall()), placementCell(r), damageCell(r), ruleCell(r), skewCell(r), o.Commands[i]})
 		}
 		table = append(table, cells)
 	}
@@ -91,13 +91,6 @@ func inSample(finding string, sampled bool) string {
 		return finding + " in sample"
 	}
 	return finding
-}
-
-func verdictCell(r overview.Row) string {
-	if r.RespelledKeys.Value > 0 {
-		return string(r.Verdict) + " by bytes"
-	}
-	return string(r.Verdict)
 }
 
 func placementCell(r overview.Row) string {

@@ -22,10 +22,10 @@ func (o Overview) Rules(w io.Writer) error {
 		case r.Err != nil:
 			p.line("  # %s has no rule: it was not checked.", r.Source.Name)
 		case writer == nil:
-			p.line("  # %s has no rule: %s, %s.", r.Source.Name, r.Verdict, placementCell(r))
+			p.line("  # %s has no rule: %s, %s.", r.Source.Name, r.Overall(), placementCell(r))
 		default:
-			if r.Verdict != audit.Consistent {
-				p.line("  # %s is %s: %s. The rule is for its busiest current writer.", r.Source.Name, r.Verdict, placementCell(r))
+			if r.Overall() != audit.Consistent {
+				p.line("  # %s is %s: %s. The rule is for its busiest current writer.", r.Source.Name, r.Overall(), placementCell(r))
 			} else if len(writer.Alternatives) > 0 && writer.Placement.Count() > 1 {
 				p.line("  # The keys of %s also fit %s.", r.Source.Name, firstFew(writer.Alternatives))
 			}
