@@ -50,7 +50,7 @@ func newRoot() *cobra.Command {
 		Short: "Find where Kafka keys go, and move them safely",
 		Long: `Find where Kafka keys go, and move them safely.
 
-A placement is name[/encoding][:columns]@partitions, such as java@12; see "keyplace schemes".
+A placement is name[/part][/encoding][:columns]@partitions, such as java@12; see "keyplace schemes".
 Exit status: 0 fine, 1 a finding of audit or migrate, 2 could not run.`,
 		Example: `  keyplace locate -n 12 user-42
   keyplace audit -b localhost:9092 -t orders
