@@ -6,7 +6,7 @@ require (
 	github.com/bufbuild/protocompile v0.14.1
 	github.com/go-faster/jx v1.1.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
-	github.com/keyplace/keyplace v0.0.0-20270102151206-836a2c246822
+	github.com/keyplace/keyplace v0.0.0-20270102181443-595d8beec704
 	google.golang.org/protobuf v1.34.2
 )
 
