@@ -63,8 +63,8 @@ require (
 	github.com/prometheus/procfs v0.22.0 // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3 // indirect
-	github.com/keyplace/keyplace v0.0.0-20270102151206-836a2c246822
-	github.com/keyplace/keyplace/registry v0.0.0-00010101000000-000000000000
+	github.com/keyplace/keyplace v0.0.0-20270102181444-6e06854d30b1
+	github.com/keyplace/keyplace/registry v0.0.0-20270102181444-6e06854d30b1
 	github.com/segmentio/asm v1.2.1 // indirect
 	github.com/twmb/franz-go/pkg/sr v1.9.0
 	golang.org/x/crypto v0.59.0 // indirect
