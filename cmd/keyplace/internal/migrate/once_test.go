@@ -169,6 +169,26 @@ func TestADeadCopysLastEntryIsNoSignOfLife(t *testing.T) {
 	}
 }
 
+// The entry was on its way, or not yet replicated, when the successor read the progress.
+func TestADeadCopysLastEntryMayBeatTheClaim(t *testing.T) {
+	r := newRig(t, 1)
+	r.mustCopy()
+	dead := r.claim(100 * time.Millisecond)
+	dead.Close(t.Context(), false)
+	r.put("a", "0:a@1")
+	late, first := make(chan error, 1), true
+	r.Fake.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if first {
+			first = false
+			r.Fake.SleepControl(func() { late <- dead.Renew(t.Context()) })
+		}
+		return nil, nil, false
+	})
+	r.mustCopy()
+	kafkatest.Check(t, <-late)
+	r.wantValues("", "1")
+}
+
 func TestNotesSurviveARunningCopy(t *testing.T) {
 	r := newRig(t, 1)
 	r.put("a", "0:a@1")

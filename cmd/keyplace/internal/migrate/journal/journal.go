@@ -51,6 +51,28 @@ type Journal struct {
 // Claim waits out the last owner's lease, and refuses if that owner is alive.
 // It returns the checkpoint that it inherits, if any.
 func Claim(ctx context.Context, progress *topic.Topic, lease time.Duration, waiting func()) (*Journal, *Checkpoint, error) {
+	host, _ := os.Hostname()
+	owner := fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:8])
+	for {
+		last, err := waitOutLease(ctx, progress, waiting)
+		if err != nil {
+			return nil, nil, err
+		}
+		j := &Journal{topic: progress, lease: lease, lock: make(chan struct{}, 1)}
+		j.next = entry{version, last.end, owner, lease.Milliseconds(), last.Checkpoint, last.Notes}
+		err = j.Renew(ctx)
+		if errors.Is(err, ErrTakenOver) {
+			continue // by a rival, or by a dead owner's last entry: waiting again tells which
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		j.startHeartbeat(context.WithoutCancel(ctx))
+		return j, last.Checkpoint, nil
+	}
+}
+
+func waitOutLease(ctx context.Context, progress *topic.Topic, waiting func()) (State, error) {
 	// A dead owner can show two entries: its last, and one that was on its way. A third is a sign of life.
 	entries := map[int64]bool{}
 	ownerIsAlive := func() bool { return len(entries) > 2 }
@@ -61,21 +83,10 @@ func Claim(ctx context.Context, progress *topic.Topic, lease time.Duration, wait
 		}
 		return ownerIsAlive()
 	})
-	if err != nil {
-		return nil, nil, err
+	if err == nil && ownerIsAlive() {
+		return last, fmt.Errorf("another copy is running: %s", last.Owner)
 	}
-	if ownerIsAlive() {
-		return nil, nil, fmt.Errorf("another copy is running: %s", last.Owner)
-	}
-	host, _ := os.Hostname()
-	owner := fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text()[:8])
-	j := &Journal{topic: progress, lease: lease, lock: make(chan struct{}, 1)}
-	j.next = entry{version, last.end, owner, lease.Milliseconds(), last.Checkpoint, last.Notes}
-	if err := j.Renew(ctx); err != nil {
-		return nil, nil, err
-	}
-	j.startHeartbeat(context.WithoutCancel(ctx))
-	return j, last.Checkpoint, nil
+	return last, err
 }
 
 func (j *Journal) startHeartbeat(ctx context.Context) {
