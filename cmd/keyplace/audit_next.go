@@ -20,17 +20,16 @@ type auditAdvice struct {
 
 func (a auditAdvice) afterAudit(r audit.Result) string {
 	hasIDs := slices.ContainsFunc(r.KeyForms, func(f audit.KeyForm) bool { return f.HasSchemaID })
-	respelledIDs := slices.ContainsFunc(r.KeyForms, func(f audit.KeyForm) bool { return f.HasSchemaID && f.Respelled })
 	to := wantedPlacement(r).String()
 	switch {
 	case r.Records == 0:
 		return "audit again once there are records."
-	case respelledIDs:
-		return "give every producer one key schema, then weigh rewriting the keys under its id: " + a.command(r, "plan", "--to", to, "--to-key-schema", "ID")
 	case r.RespelledKeys.Value > 0:
-		return "make every producer write keys in one form. Then write each key's value in that form, and a tombstone in each of its others."
+		return a.afterRespelling(r, to)
 	case r.MissedTombstones.Value > 0 && len(r.Writers) == 2 && strings.HasPrefix(r.Writers[0].Placement.String(), "debezium"):
 		return "Debezium's tombstones skip PartitionRouting. Remove that transform, and weigh the move: " + a.command(r, "plan", "--to", r.Writers[1].Placement.String())
+	case r.Verdict == audit.Mixed && r.Unexplained == 0 && len(r.CurrentWriters()) == 1 && r.Unused() == 0:
+		return fmt.Sprintf("the producers now agree on %s. Weigh moving the older records to it: %s", to, a.command(r, "plan", "--to", to))
 	case r.Verdict == audit.Mixed:
 		return "give every producer one placement, then weigh moving the records to it: " + a.command(r, "plan", "--to", to)
 	case r.Verdict == audit.KeysIgnored:
@@ -45,24 +44,48 @@ func (a auditAdvice) afterAudit(r audit.Result) string {
 		return fmt.Sprintf("find the hash in the producer's partitioner, and try it, as in --try %s.", shellWord("murmur3-abs(SEED)/"+r.SharedPart))
 	case r.Verdict == audit.Unknown && hasIDs && !a.hasSchemas:
 		return "the keys have a schema, and one of its fields may decide the partition: give --schema-registry URL or --key-schema FILE."
-	case r.Verdict == audit.Unknown:
+	case r.Verdict == audit.Unknown, r.FitsNoScheme():
 		return "find the rule in the producer's partitioner, and try it, as in --try 'murmur3-abs(SEED)/field(NAME)'. keyplace schemes lists the hashes and parts."
-	case r.Verdict == audit.Inconclusive && r.Keyed() == 0:
-		return "nothing: no record has a key to place it by."
-	case r.Verdict == audit.Inconclusive && r.Expect == nil:
-		return "audit more keys, from every partition, or check the placement that you believe in with --expect."
 	case r.SplitKeys.Value > 0:
 		return "if order by key or compaction matters, place records by their key, and weigh the move: " + a.command(r, "plan", "--to", core.Java.At(len(r.Load)).String())
 	case r.SkewCause != nil:
 		return "no count or hash spreads one key, so have the producers give those records other keys."
+	case r.Verdict == audit.Inconclusive && r.Keyed() == 0:
+		return "nothing: no record has a key to place it by."
 	case r.Expect != nil:
 		return ""
+	case r.Verdict == audit.Inconclusive:
+		return "audit more keys, from every partition, or check the placement that you believe in with --expect."
+	case r.Unused() > 0:
+		return "if the topic has grown, keys will move once the producers notice. Weigh that first: " + a.command(r, "plan", "--to", to)
 	case r.Source.Sample != "":
 		return "nothing to mend in this sample. Audit the whole topic to rule out older damage."
 	case !r.Source.Topic:
 		return "nothing to mend."
 	}
 	return "nothing to mend. To be told if that changes, run this daily: " + a.command(r, "audit", "--expect", r.Writers[0].Placement.String(), "--since", "1d")
+}
+
+// afterRespelling offers a key migration if each form has the id of a schema, to the newest.
+func (a auditAdvice) afterRespelling(r audit.Result, to string) string {
+	var newest uint32
+	for _, form := range r.KeyForms {
+		switch {
+		case !form.Respelled:
+		case !form.HasSchemaID || form.SchemaID.Framing == core.FramedByGlue:
+			return "make every producer write keys in one form. Then write each key's value in that form, and a tombstone in each of its others."
+		default:
+			newest = form.SchemaID.ID
+		}
+	}
+	flags := []string{"--to", to, "--to-key-schema", "ID"}
+	if newest != 0 { // or else it goes by a GUID
+		flags[3] = fmt.Sprint(newest)
+	}
+	if !a.hasSchemas {
+		flags = append([]string{"--schema-registry", "URL"}, flags...)
+	}
+	return "give every producer one key schema, then weigh rewriting the keys under its id: " + a.command(r, "plan", flags...)
 }
 
 func (a auditAdvice) afterJoin(j audit.Join) string {
@@ -88,8 +111,8 @@ func (a auditAdvice) afterJoin(j audit.Join) string {
 // wantedPlacement is that of the busiest writer that is still at work, over all of the partitions.
 func wantedPlacement(r audit.Result) core.Scheme {
 	scheme := core.Java
-	if w := r.CurrentWriter(); w != nil {
-		scheme = w.Placement
+	if current := r.CurrentWriters(); len(current) > 0 {
+		scheme = current[0].Placement
 	}
 	return scheme.At(cmp.Or(r.Source.Partitions, max(scheme.Count(), len(r.Load))))
 }

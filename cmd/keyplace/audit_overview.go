@@ -90,7 +90,7 @@ func (f *overviewFlags) run(cmd *cobra.Command, config audit.Config, next auditA
 	if err != nil {
 		return err
 	}
-	out := next.forOverview(found, f)
+	out := next.forOverview(found, set, f)
 	if html != nil {
 		err = out.HTML(html, time.Now())
 	}

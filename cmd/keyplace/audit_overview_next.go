@@ -6,10 +6,11 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/audit"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/overview"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/report"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/rules"
 )
 
-func (a auditAdvice) forOverview(found overview.Overview, f *overviewFlags) report.Overview {
-	out := report.Overview{Overview: found, Next: a.afterOverview(found, f), FullFlag: "--full", MemoryFlag: "--memory"}
+func (a auditAdvice) forOverview(found overview.Overview, set rules.Set, f *overviewFlags) report.Overview {
+	out := report.Overview{Overview: found, Next: a.afterOverview(found, set, f), FullFlag: "--full", MemoryFlag: "--memory"}
 	if connection := a.from.connection.Flags(); len(connection) > 0 && connection[0] == "-b" {
 		out.Cluster = connection[1]
 	}
@@ -33,7 +34,7 @@ func (a auditAdvice) commandForRow(row overview.Row) string {
 	return ""
 }
 
-func (a auditAdvice) afterOverview(found overview.Overview, f *overviewFlags) string {
+func (a auditAdvice) afterOverview(found overview.Overview, set rules.Set, f *overviewFlags) string {
 	brokenJoin := slices.IndexFunc(found.Joins, overview.Join.Broken)
 	switch {
 	case f.rulesToWrite != "":
@@ -46,6 +47,8 @@ func (a auditAdvice) afterOverview(found overview.Overview, f *overviewFlags) st
 		return "give the joined topics one partition count and one placement. keyplace plan weighs the move."
 	case found.Errors() != nil:
 		return "see to what was not checked, and run this again."
+	case set.RequireRulesForJoins() != nil:
+		return "give each joined topic a rule, and then check new records as they come: " + a.onCluster("watch", "--rules", f.rules)
 	case f.rules != "":
 		return "check new records as they come: " + a.onCluster("watch", "--rules", f.rules)
 	}

@@ -140,7 +140,19 @@ func TestAuditFindsANewSchemaID(t *testing.T) {
 	split := keysApart(100, avroID(7), avroID(9))
 	r.run(1, "audit -b -t orders --json", fmt.Sprintf(`"keys":100,.*"split_keys":%d,.*"missed_tombstones":20,`, split),
 		`"respelled_keys":100,"key_forms":\[{"form":"schema id 7","records":100,.*{"form":"schema id 9","records":120,`)
-	r.run(1, "audit -b -t orders", `^Verdict: mixed .keys are written in several byte forms`, `schema id 9 +120 records +written \S+ to `, `^Next: .* --to-key-schema ID$`)
+	r.run(1, "audit -b -t orders", `^Verdict: mixed .keys are written in several byte forms`, `schema id 9 +120 records +written \S+ to `, `^Next: .* --schema-registry URL --to java@12 --to-key-schema 9$`)
+	r.run(1, "audit -b -t orders --schema-registry", `^Next: .* --schema-registry http\S+ --to java@12 --to-key-schema 9$`)
+	r.run(0, "plan -b -t orders --to java@12", `one key in several byte forms.*\n +keyplace audit `)
+	r.run(0, "migrate cutover -b -t orders --schema-registry --to-suffix -v2 --to java@12 --to-key-schema 9 --quiet 1ms", `^Next: .* on orders-v2 with java and key schema 9\.`)
+
+	r.produce("names", 20, byJava, keyText("k%03d"), keyText("\x00\x00\x00\x00\x03\x08k%03d")) // a key with no schema cannot be rewritten
+	r.run(1, "audit -b -t names", `^Next: make every producer write keys in one form`)
+
+	r.produce("wider", 100, byJava, avroID(7))
+	r.produce("wider", 1, byJava, keyText("\x00\x00\x00\x00\x0a%c\x04eu"))
+	r.run(0, "audit -b -t wider", `^Not sure: `, `schema id 7 and schema id 10 +no key has the same bytes under both`, `^Next: .*give --schema-registry`)
+	r.produce("narrow", 100, byJava, avroID(7))
+	r.run(0, "audit -b -t wider -t narrow", `^Co-partitioned: cannot tell`)
 
 	r.produce("shared", 100, byJava, avroID(7), avroID(8))
 	r.run(0, "audit -b -t shared", `^Not sure: `, `schema id 7 and schema id 8 +100 keys`, `^Next: .*give --schema-registry`)

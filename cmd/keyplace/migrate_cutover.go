@@ -113,6 +113,8 @@ func afterCutover(configs []migrate.Config, result cutover.Result) string {
 			return copyAdvice(config, t.Copied).Next
 		case len(t.Verified.Faults) > 0:
 			return afterVerify(config, t.Verified)
+		case config.KeySchema != 0:
+			start = append(start, fmt.Sprintf("%s with %s and key schema %d", config.Into.Name, config.Placement.At(0), config.KeySchema))
 		default:
 			start = append(start, fmt.Sprintf("%s with %s", config.Into.Name, config.Placement.At(0)))
 		}

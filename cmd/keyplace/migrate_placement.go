@@ -72,12 +72,7 @@ func presentPlacement(ctx context.Context, old *topic.Topic, config migrate.Conf
 	if found.Err != nil {
 		return core.Scheme{}, found.Err
 	}
-	var current []audit.Writer
-	for _, w := range found.Writers {
-		if !w.Past {
-			current = append(current, w)
-		}
-	}
+	current := found.CurrentWriters()
 	if len(current) != 1 || found.Unexplained > 0 {
 		return core.Scheme{}, migrate.Stopf(migrate.NamePlacement, "an audit of topic %s finds no one placement: its verdict is %s", old.Name, found.Verdict)
 	}

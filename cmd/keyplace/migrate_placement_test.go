@@ -67,6 +67,10 @@ func TestCopyNeverScattersWhatTheSourceKeepsTogether(t *testing.T) {
 			func(r *keysRig) { r.produce("t", 50, byOwnRule, keyText("k%d"), keyText("k%d")) },
 			"the source places keys by no known scheme", "",
 		},
+		"an unknown rule, with each key once as after compaction": {
+			func(r *keysRig) { r.produce("t", 50, byOwnRule, keyText("k%d")) },
+			"no known scheme fits the source", "",
+		},
 		"spread empty keys": {
 			func(r *keysRig) {
 				r.produce("t", 50, byScheme("librdkafka"), keyText("k%d"))

@@ -104,6 +104,9 @@ func (f *planFlags) run(cmd *cobra.Command) error {
 
 	var result report.Plan
 	err = f.source.one(cmd, func(s source.Source) (err error) {
+		if f.isRange() && s.Offsets != nil {
+			return errors.New("--limit takes as much from a busy partition as from a quiet one, so it cannot rank counts: sample with --since")
+		}
 		if config.From, config.To, err = f.placements(s.Partitions, schemas); err != nil {
 			return err
 		}

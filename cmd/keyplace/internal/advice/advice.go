@@ -71,7 +71,10 @@ func For(r plan.Result, facts Facts, cli CommandLine) Advice {
 	case from.Sample != "" || from.Held != nil:
 		conclude("No key that was read moves. Plan on the whole topic before you rule out a migration.")
 	default:
-		conclude("No key moves, so no migration is needed.")
+		conclude("No key moves, so no migration is needed for this placement.")
+		if keySchema == nil {
+			a.Steps = append(a.Steps, Step{"A plan tells keys apart by their bytes. Rule out one key in several byte forms too.", cli.Audit})
+		}
 		if from.Partitions > r.To.Count() {
 			a.Hazards = append(a.Hazards, fmt.Sprintf("@%d holds only if every writer uses keyplace: other clients hash over all %d partitions.", r.To.Count(), from.Partitions))
 		}
@@ -92,6 +95,7 @@ func warnings(r plan.Result, facts Facts, cli CommandLine) []string {
 	list, from := sentences{}, facts.Source
 	list.addIf(from.Synthetic, "This is an estimate from synthetic keys. Give %s for your own keys and their skew.", cli.SourceFlags)
 	list.addIf(from.Sample != "", "Only a sample was read: %s.", from.Sample)
+	list.addIf(from.Offsets != nil, "The sample takes as much from a busy partition as from a quiet one, so the load looks more even than it is.")
 	list.addIf(from.Sample != "" && facts.KeySchema != nil && !facts.KeySchema.Stops(), "The new schema may still refuse or merge keys that were not read.")
 	list.addIf(from.Held != nil, "An open transaction holds back partitions %v: their later records were not read.", from.Held)
 	list.addIf(from.Topic && len(from.Settings) == 0, "The broker does not show the topic's settings, so check yourself that its retention leaves time for a migration.")

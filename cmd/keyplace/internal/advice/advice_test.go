@@ -30,7 +30,7 @@ func TestOnlyAWholeAndRightPlanRulesOutAMigration(t *testing.T) {
 		r, info := plan.Result{To: core.Java.At(12), Records: plan.Share{Total: 5}, KeysExact: true}, whole
 		tc.change(&r, &info)
 		a := For(r, Facts{Source: info, Risks: []Risk{{Setting: "retention.ms", RaiseTo: 9}}}, CommandLine{FromFlag: "FROM"})
-		if migrates := len(a.Steps) > 1; !strings.Contains(a.Steps[0].Do, tc.want) || migrates != (len(a.Retention) == 1) || strings.Contains(fmt.Sprint(a), "%!") {
+		if migrates := len(a.Steps) > 2; !strings.Contains(a.Steps[0].Do, tc.want) || migrates != (len(a.Retention) == 1) || strings.Contains(fmt.Sprint(a), "%!") {
 			t.Errorf("got %+v, want %q", a, tc.want)
 		}
 	}

@@ -165,6 +165,8 @@ func (g Groups) ScatteredBy(to core.Scheme) *Scattering {
 		return &Scattering{fmt.Sprintf("the source keeps the keys with one %s part in one partition, and %s would scatter them", part, to), withPart(part)}
 	case part == "" && g.found.Verdict == audit.Unknown:
 		return &Scattering{Cause: fmt.Sprintf("the source places keys by no known scheme, so %s may scatter keys that are together now", to)}
+	case part == "" && g.found.FitsNoScheme():
+		return &Scattering{Cause: fmt.Sprintf("no known scheme fits the source, so if a rule places its keys, %s may scatter those that are together now", to)}
 	case g.found.EmptySpread && emptyErr == nil:
 		return &Scattering{
 			fmt.Sprintf("the source spreads the records with an empty key, and %s would pile them into one partition", to),

@@ -26,7 +26,7 @@ const (
 	NotRead      JoinReason = "unread"
 	NoCommonKeys JoinReason = "no-common-keys" // or too few to be more than coincidence
 	Unproven     JoinReason = "unproven"       // the common keys meet, but no placement shows that later ones will
-	TypesInDoubt JoinReason = "key-types"      // the keys that are apart may be of different types
+	TypesInDoubt JoinReason = "key-types"      // keys under two schemas may be one key, or of different types
 )
 
 // A Join says whether a join of some topics by key would work.
@@ -96,7 +96,7 @@ func reasonFor(a, b Result, m match) JoinReason {
 	switch {
 	case m.apart > m.respelledApart, placed && !sameHash && (m.apart > 0 || !m.enough):
 		return HashesDiffer
-	case m.respelled > 0 && len(a.Doubts)+len(b.Doubts) > 0:
+	case len(a.Doubts)+len(b.Doubts) > 0:
 		return TypesInDoubt
 	case m.apart > 0, m.respelled > 0 && hashesBytes(a) && hashesBytes(b):
 		return SpellingsDiffer

@@ -34,7 +34,6 @@ func TestCoPartitionedMeansThatAJoinWorks(t *testing.T) {
 		{KeysMeet, []Outcome{java, topic("java/windowed@12", func(n int) string { return windowed(n, n) })}},
 		{KeysMeet, []Outcome{topic("spark:bigint@12", text("%d")), topic("spark/json:id bigint@12", text(`{"id":%d}`))}},
 		{KeysMeet, []Outcome{placed(homeMade(12), 12, 0, 100, user), placed(homeMade(12), 12, 50, 150, user)}},
-		{KeysMeet, []Outcome{topic("java@12", id7, id8), topic("java@12", id7, id8)}},
 		{CountsDiffer, []Outcome{unread, java, placed(java12, 24, 0, 100, user)}},
 		{HashesDiffer, []Outcome{java, topic("sarama@12", user)}},
 		{HashesDiffer, []Outcome{java, topic("sarama@12", text("other-%d"))}},
@@ -53,6 +52,7 @@ func TestCoPartitionedMeansThatAJoinWorks(t *testing.T) {
 		{NoCommonKeys, []Outcome{topic("java@12", long(1<<24)), topic("java@12", long(2<<24))}},
 		{Unproven, []Outcome{java, placed(java12, 12, 0, 3, user)}},
 		{TypesInDoubt, []Outcome{topic("java@12", id7, id8), topic("java@12", id7)}},
+		{TypesInDoubt, []Outcome{topic("java@12", id7, id8), topic("java@12", id7, id8)}},
 	} {
 		if got := CoPartitioned(tc.topics); got.Reason != tc.want {
 			t.Errorf("row %d: got %s, with %d of %d keys apart; want %s", i, got.Reason, got.Apart, got.Common, tc.want)

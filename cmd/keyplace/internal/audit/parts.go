@@ -144,9 +144,9 @@ func (f family) isConstant(observations []*observation) bool {
 	return true
 }
 
-// sharedPart returns a part such that the keys which share it are in one partition,
-// whatever the hash. Of several, it is the one that most keys share.
-func (s *search) sharedPart() (part string) {
+// findSharedPart returns a part such that the keys which share it are in one partition,
+// whatever the hash. Of several, it is the one that most keys share. It sets the groups.
+func (s *search) findSharedPart() (part string) {
 	chance, used := chanceOfOnePartition(s.observations)
 	most := 0
 	for _, f := range s.families {
@@ -161,10 +161,23 @@ func (s *search) sharedPart() (part string) {
 		// A real time in the right place shows a Streams key even where all are in one partition.
 		isStreams := !slices.ContainsFunc(s.observations, func(o *observation) bool { return !slices.Contains(streamsParts(o.key, year2001), f.part()) })
 		if together.hits > most && (isStreams || evidence(together.hits, together.tries, chance) > oneInAMillion) {
-			part, most = f.part(), together.hits
+			part, most, s.groups = f.part(), together.hits, f.groups(s.observations)
 		}
 	}
 	return part
+}
+
+// groups returns, for each observation, the index of the first with its routing key.
+func (f family) groups(observations []*observation) []int {
+	groups, first := make([]int, len(observations)), map[string]int{}
+	for i, o := range observations {
+		routingKey, _ := f.schemes[0].AppendRoutingKey(nil, o.key, o) // the few without one make a group
+		if _, seen := first[string(routingKey)]; !seen {
+			first[string(routingKey)] = i
+		}
+		groups[i] = first[string(routingKey)]
+	}
+	return groups
 }
 
 // keptTogether counts the observations that share their routing key with an earlier

@@ -52,6 +52,18 @@ func byRecord(notation string) func(*record.Record, int) int {
 	}
 }
 
+// Read as numbers, these keys follow a weak hash in part, since their last digit tells their tenant.
+func TestAFewGroupsAreNotTakenForAHashOfTheWholeKey(t *testing.T) {
+	h := empty()
+	for n := range 3000 {
+		key := fmt.Sprintf("t%d:o%d", n%5, n)
+		h.put(key, by("java/before(:)@12")([]byte(key)), false)
+	}
+	if r := h.audit(t, 12); r.Failed() || r.SharedPart != "before(:)" {
+		t.Errorf("got %s, and the part %q", summary(r), r.SharedPart)
+	}
+}
+
 func TestPartsAndNewSchemesAreFound(t *testing.T) {
 	t.Parallel()
 	for writer, spell := range map[string]grouped{

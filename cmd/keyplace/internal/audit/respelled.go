@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/identity"
+	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/internal/keytable"
 	"github.com/keyplace/keyplace/record"
 )
@@ -17,6 +18,7 @@ type KeyForm struct {
 	Records     int64
 	From, Until int64 // timestamps, or record.Unknown
 	HasSchemaID bool
+	SchemaID    core.SchemaID
 	Respelled   bool // some of its keys have another spelling too
 }
 
@@ -69,7 +71,7 @@ func (c *comparison) dropPrefixes() {
 func (c *comparison) keyForms(respelled [identity.MaxForms]bool) (forms []KeyForm) {
 	for i, form := range c.forms {
 		if use := c.uses[i]; use.records > 0 {
-			forms = append(forms, KeyForm{form.Name, use.records, use.from, use.until, form.Framed, respelled[i]})
+			forms = append(forms, KeyForm{form.Name, use.records, use.from, use.until, form.Framed, form.ID, respelled[i]})
 		}
 	}
 	slices.SortFunc(forms, func(a, b KeyForm) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Name, b.Name)) })

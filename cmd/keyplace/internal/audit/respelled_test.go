@@ -117,7 +117,7 @@ func TestATombstoneMissesInItsOwnPartition(t *testing.T) {
 
 func TestWhatTellsVersionsFromTypesWithoutARegistry(t *testing.T) {
 	t.Parallel()
-	customer, order := avroLong(7, ""), avroLong(8, "")
+	customer, order, withRegion := avroLong(7, ""), avroLong(8, ""), avroLong(10, "\x04eu")
 	compacted := func(h *history) *history {
 		for i := range h.records {
 			h.records[i].Offset = int64(10 * i)
@@ -136,7 +136,7 @@ func TestWhatTellsVersionsFromTypesWithoutARegistry(t *testing.T) {
 		"a type that came later":        {empty().values(0, 100, customer).values(0, 100, order, customer), 0, 0, 1},
 		"two types, compacted":          {compacted(empty().values(0, 20, customer).values(20, 100, customer, order).tombstones(0, 20, order)), 0, 0, 1},
 		"two types, one key each":       {empty().values(0, 1, customer, order), 0, 0, 1},
-		"two types with no body alike":  {empty().values(0, 100, customer).values(100, 200, order), 0, 0, 0},
+		"two types with no body alike":  {empty().values(0, 100, customer).values(100, 200, order), 0, 0, 1},
 		"two tables in envelopes":       {empty().values(0, 100, envelope("customers.Key")).values(0, 100, envelope("orders.Key")), 0, 0, 0},
 		"small longs":                   {empty().values(0, 300, long(0)), 0, 0, 0},
 		"longs past 2^24":               {empty().values(1, 100, long(1<<24)).values(1, 100, long(2<<24)).tombstones(1, 20, long(3<<24)), 0, 0, 0},
@@ -146,6 +146,9 @@ func TestWhatTellsVersionsFromTypesWithoutARegistry(t *testing.T) {
 		"a rolling deployment":          {empty().values(0, 100, customer).values(0, 5, order, customer).values(5, 100, order), 100, 0, 0},
 		"tombstones that have no value": {empty().values(0, 20, customer).values(20, 100, customer, order).tombstones(0, 20, order), 100, 20, 0},
 		"a service that only deletes":   {compacted(empty().values(0, 50, customer).tombstones(0, 20, order).values(50, 100, customer)), 20, 20, 0},
+		"a field was added":             {empty().values(0, 100, customer).values(0, 50, withRegion).tombstones(80, 100, withRegion), 0, 0, 1},
+		"a field was dropped":           {empty().values(0, 100, withRegion).values(0, 50, customer), 0, 0, 1},
+		"a field beside a string":       {empty().values(0, 100, text("\x00\x00\x00\x00\x07\x08k%03d"), text("\x00\x00\x00\x00\x08\x08k%03d\x00")), 0, 0, 1},
 		"old spellings tidied away":     {empty().values(0, 100, customer).values(0, 100, order).tombstones(0, 100, customer), 100, 0, 0},
 	} {
 		r := tc.history.audit(t, 12)
@@ -155,6 +158,16 @@ func TestWhatTellsVersionsFromTypesWithoutARegistry(t *testing.T) {
 		if isBytes := name == "binary" || name == "larger longs"; isBytes && (len(r.KeyForms) != 1 || r.KeyForms[0].Name != "plain") {
 			t.Errorf("%s: the forms are %v", name, r.KeyForms)
 		}
+	}
+}
+
+func TestACounterAfterAZeroByteIsNoSchemaHistory(t *testing.T) {
+	h := empty()
+	for account := 1; account <= 30; account++ {
+		h.values(0, 10, text(string(binary.BigEndian.AppendUint32([]byte{0}, uint32(account)))+"item-%d"))
+	}
+	if r := h.audit(t, 12); r.Failed() {
+		t.Errorf("got %s", findings(r))
 	}
 }
 

@@ -39,7 +39,7 @@ type Result struct {
 	KeysExact                         bool         // or else the memory budget ran out
 
 	Load      []int64
-	Skew      float64    // the busiest partition's records over the mean
+	Skew      float64    // the busiest partition's records over the mean, or its offsets if the source has those
 	SkewCause *SkewCause // nil if the load is even, or no one key is to blame
 	HotKeys   []keytable.HotKey
 	Expect    *Expectation
@@ -67,7 +67,11 @@ func (a *auditor) result(info source.Info) Result {
 		SplitExamples: a.keys.splitExamples, MissedExamples: a.keys.missedExamples(), AnyTombstone: a.keys.anyTombstone,
 		KeysExact: table.Exact(), HotKeys: a.hotKeys(), Expect: a.expectation,
 	}
-	r.SkewCause = a.skewCause(&r)
+	if info.Offsets != nil {
+		r.Skew = load.Skew(info.Offsets)
+	} else {
+		r.SkewCause = a.skewCause(&r)
+	}
 
 	search := a.findWriters(&r)
 	for i := range r.Writers {
@@ -101,6 +105,13 @@ func (a *auditor) findWriters(r *Result) *search {
 	search := a.newSearch(a.sampler.all())
 	search.addWriters()
 	search.dropLookalikes()
+	var sharedPart string
+	if len(search.accepted) == 0 || len(search.unexplained(search.accepted)) > 0 {
+		sharedPart = search.findSharedPart()
+	}
+	if sharedPart != "" { // a weak hash of the whole key may only have kept in step with a few groups
+		search.dropLookalikes()
+	}
 	hashed := len(search.accepted) > 0
 	search.acceptOnePartition()
 	r.Writers, r.Unexplained = search.writers(r.Keyed())
@@ -108,8 +119,7 @@ func (a *auditor) findWriters(r *Result) *search {
 		a.narrowByBlankKeys(&r.Writers[0])
 	}
 	if !hashed {
-		r.SharedPart = search.sharedPart()
-		r.Candidates = search.candidates(len(r.Load), r.SharedPart)
+		r.SharedPart, r.Candidates = sharedPart, search.candidates(len(r.Load), sharedPart)
 	}
 	return search
 }
@@ -169,21 +179,16 @@ func (r Result) NotableKeys() []keytable.HotKey {
 // Sampled reports that records or keys went unseen, so that finding nothing proves nothing.
 func (r Result) Sampled() bool { return r.Source.Sample != "" || !r.KeysExact }
 
-// CurrentWriter returns the busiest writer that is still at work, or nil.
-func (r Result) CurrentWriter() *Writer {
-	if i := slices.IndexFunc(r.Writers, func(w Writer) bool { return !w.Past }); i >= 0 {
-		return &r.Writers[i]
-	}
-	return nil
+// CurrentWriters returns those that are still at work, the busiest first.
+func (r Result) CurrentWriters() []Writer {
+	return slices.DeleteFunc(slices.Clone(r.Writers), func(w Writer) bool { return w.Past })
 }
 
 // Unused returns how many of the topic's partitions no current writer hashes to.
 func (r Result) Unused() int {
 	used := 0
-	for _, w := range r.Writers {
-		if !w.Past {
-			used = max(used, w.Placement.Count())
-		}
+	for _, w := range r.CurrentWriters() {
+		used = max(used, w.Placement.Count())
 	}
 	if used == 0 {
 		return 0

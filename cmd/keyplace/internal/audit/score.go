@@ -88,12 +88,16 @@ func (s *search) score(p *placement, others []*placement, unexplained []int) (re
 // independent leaves out the observations that would repeat a test. Where only a
 // part of the key is hashed, one lucky guess is right for every key with that part.
 func (s *search) independent(p *placement, indexes []int) (kept []int) {
-	if !picksFromKey(p.Scheme) {
+	picks := picksFromKey(p.Scheme)
+	if !picks && s.groups == nil {
 		return indexes
 	}
-	seen := make(map[[2]int32]bool, len(indexes))
+	seen := make(map[[2]int]bool, len(indexes))
 	for _, i := range indexes {
-		test := [2]int32{p.hashes[i], int32(s.observations[i].partition)}
+		test := [2]int{int(p.hashes[i]), s.observations[i].partition}
+		if !picks {
+			test[0] = s.groups[i]
+		}
 		if p.predicted[i] >= 0 && !seen[test] {
 			kept, seen[test] = append(kept, i), true
 		}

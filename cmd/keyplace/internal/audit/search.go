@@ -27,6 +27,7 @@ type search struct {
 	maxCount     int
 	quick        bool // there is no second screening
 	accepted     []*placement
+	groups       []int // by observation, once a part is known to decide the partition: the first with the same part
 	noteError    func(error)
 }
 

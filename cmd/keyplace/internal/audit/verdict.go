@@ -56,7 +56,13 @@ func verdict(r *Result, keys keyTotals, observations []*observation) Verdict {
 	}
 }
 
-func (r *Result) isDumpOfOnePartition() bool {
+// FitsNoScheme reports an inconclusive audit with keys enough for any known scheme
+// to have shown. Too few of them repeat to tell an unknown rule from chance.
+func (r Result) FitsNoScheme() bool {
+	return r.Verdict == Inconclusive && r.Candidates == nil && r.Keys.Value >= enoughKeys && !r.isDumpOfOnePartition()
+}
+
+func (r Result) isDumpOfOnePartition() bool {
 	return r.Source.Partitions == 0 && slices.Contains(r.Load, r.Records)
 }
 

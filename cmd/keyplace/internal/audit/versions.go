@@ -8,11 +8,13 @@ import (
 	"github.com/keyplace/keyplace/record"
 )
 
-// A Doubt is two schema ids under which some keys hold the same. They may be two
-// versions of one key, or two types of key that are equal by chance.
+// So many schema ids with keys in common are more like a counter in the key than a schema's history.
+const maxVersions = 6
+
+// A Doubt is two schema ids that may be two versions of one key, or two types of key.
 type Doubt struct {
 	Forms [2]string
-	Keys  int64
+	Keys  int64 // that hold the same under both; a new field leaves none
 }
 
 // An overlap is what two forms have in common, the one with the lower index first.
@@ -46,6 +48,9 @@ func (c *comparison) isSame(a, b variant) bool {
 // weighOverlaps decides which schema ids are versions of one key, and returns the rest.
 func (c *comparison) weighOverlaps() (doubts []Doubt) {
 	c.findOverlaps()
+	if len(c.overlaps) == 0 {
+		return c.incomparable()
+	}
 	for _, forms := range slices.SortedFunc(maps.Keys(c.overlaps), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) }) {
 		o := c.overlaps[forms]
 		o.areVersions = c.areVersions(forms, o)
@@ -55,6 +60,23 @@ func (c *comparison) weighOverlaps() (doubts []Doubt) {
 	}
 	return doubts
 }
+
+// incomparable returns two schema ids whose keys only their schemas could match, if there are any.
+func (c *comparison) incomparable() []Doubt {
+	for i, b := range c.forms {
+		for _, a := range c.forms[:i] {
+			x, y := c.uses[a.Index], c.uses[b.Index]
+			inUse, read := x.records > 0 && y.records > 0, x.registered && y.registered
+			if a.Framed && b.Framed && a.ID != b.ID && inUse && !read && !likeIntsBeforeText(a.ID, b.ID) {
+				return []Doubt{{Forms: [2]string{a.Name, b.Name}}}
+			}
+		}
+	}
+	return nil
+}
+
+// likeIntsBeforeText reports ids that end in the same byte, as a small big-endian int before some text does.
+func likeIntsBeforeText(x, y core.SchemaID) bool { return x.ID != y.ID && byte(x.ID) == byte(y.ID) }
 
 func (c *comparison) findOverlaps() {
 	for variants := range c.identities {
@@ -94,8 +116,7 @@ func (c *comparison) noteOverlap(a, b variant) {
 func (c *comparison) areVersions(forms [2]int, o *overlap) bool {
 	x, y := c.forms[forms[0]].ID, c.forms[forms[1]].ID
 	a, b := c.uses[forms[0]], c.uses[forms[1]]
-	// A small big-endian int before some text reads as ids that end in the same byte.
-	if x == (core.SchemaID{}) || y == (core.SchemaID{}) || x.ID != y.ID && byte(x.ID) == byte(y.ID) {
+	if x == (core.SchemaID{}) || y == (core.SchemaID{}) || likeIntsBeforeText(x, y) {
 		return false
 	}
 	for side, form := range forms {
@@ -105,7 +126,17 @@ func (c *comparison) areVersions(forms [2]int, o *overlap) bool {
 		}
 	}
 	sharedByChance := int64(o.keys)*c.weight()*c.table.Weight() < int64(min(a.keys, b.keys))/100
-	return !sharedByChance && (tookOver(a, b) || tookOver(b, a))
+	return !sharedByChance && c.overlapping(forms[0]) < maxVersions && (tookOver(a, b) || tookOver(b, a))
+}
+
+// overlapping counts the forms that have keys in common with this one.
+func (c *comparison) overlapping(form int) (others int) {
+	for forms := range c.overlaps {
+		if slices.Contains(forms[:], form) {
+			others++
+		}
+	}
+	return others
 }
 
 // tookOver reports that one form's values ended about when the other's began, and

@@ -14,7 +14,6 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/rules"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
-	"github.com/keyplace/keyplace/internal/load"
 )
 
 const (
@@ -85,10 +84,10 @@ func (c Config) audit(ctx context.Context, t rules.Topic, budget *semaphore.Weig
 	if t.Err != nil {
 		return unread(t.Err)
 	}
-	offsets, toRead := make([]int64, t.Partitions), int64(0)
-	for p := range offsets {
-		offsets[p] = max(t.Bounds.Stable[p]-t.Bounds.Start[p], 0)
-		toRead += min(offsets[p], cmp.Or(c.Window.Limit, offsets[p]))
+	var toRead int64
+	for p := range t.Partitions {
+		offsets := max(t.Bounds.Stable[p]-t.Bounds.Start[p], 0)
+		toRead += min(offsets, cmp.Or(c.Window.Limit, offsets))
 	}
 	share := min(fetchBytes+sampleBytes+min(toRead, c.Audit.Memory)*bytesPerOffset, c.Audit.Memory)
 	if err := budget.Acquire(ctx, share); err != nil {
@@ -102,11 +101,7 @@ func (c Config) audit(ctx context.Context, t rules.Topic, budget *semaphore.Weig
 	}
 	config := c.Audit
 	config.Expect, config.Alone = t.Expect(), !c.Rules.IsJoined(t.Name)
-	row := Row{Outcome: audit.Run(ctx, config, s), Impossible: t.CheckCount()}
-	if row.Err == nil && toRead < load.Total(offsets) { // as many records from each partition would always look even
-		row.Skew, row.SkewCause = load.Skew(offsets), nil
-	}
-	return row
+	return Row{Outcome: audit.Run(ctx, config, s), Impossible: t.CheckCount()}
 }
 
 func (c Config) open(ctx context.Context, t rules.Topic) (source.Source, error) {

@@ -18,7 +18,7 @@ type Overview struct {
 	Window    source.Window
 }
 
-// A Row is one topic's audit. If only the newest offsets were read, its Skew is that of all the topic's offsets.
+// A Row is one topic's audit.
 type Row struct {
 	audit.Outcome
 	Impossible error // why no producer could keep the topic's rule

@@ -17,6 +17,18 @@ var verdictMeanings = map[audit.Verdict]string{
 	audit.Inconclusive: "no known scheme stands out from chance, and there are too few keys, repeats or partitions to say more",
 }
 
+func meaning(r audit.Result) string {
+	switch {
+	case r.RespelledKeys.Value > 0:
+		return "keys are written in several byte forms, and Kafka takes each form for another key"
+	case r.Verdict == audit.Inconclusive && r.Keyed() == 0:
+		return "no record has a key to place it by"
+	case r.FitsNoScheme():
+		return "no known scheme fits, and too few keys repeat to tell another rule from chance"
+	}
+	return verdictMeanings[r.Verdict]
+}
+
 // Audits writes the outcomes of an audit as they come.
 type Audits struct {
 	Out     io.Writer
@@ -99,11 +111,7 @@ func (a *Audits) findings(p *page, r audit.Result) {
 	if r.Source.Held != nil {
 		p.line("An open transaction holds back partitions %s: their later records were not read.", r.Source.Held)
 	}
-	if r.RespelledKeys.Value > 0 {
-		p.line("\nVerdict: %s (keys are written in several byte forms, and Kafka takes each form for another key)", r.Overall())
-	} else {
-		p.line("\nVerdict: %s (%s)", r.Verdict, verdictMeanings[r.Verdict])
-	}
+	p.line("\nVerdict: %s (%s)", r.Overall(), meaning(r))
 	p.writers(r)
 	p.spellings(r)
 	p.damage(r)
@@ -119,7 +127,11 @@ func (a *Audits) findings(p *page, r audit.Result) {
 }
 
 func (p *page) load(r audit.Result) {
-	p.line("\nLoad, in records: the busiest partition has %sx the mean", fmt.Sprintf("%.2f", r.Skew))
+	unit, load := "records", r.Load
+	if r.Source.Offsets != nil {
+		unit, load = "offsets, read or not", r.Source.Offsets
+	}
+	p.line("\nLoad, in %s: the busiest partition has %sx the mean", unit, fmt.Sprintf("%.2f", r.Skew))
 	if cause := r.SkewCause; cause != nil {
 		key := "the key " + quoteKey(cause.Key)
 		if cause.Key == nil {
@@ -129,7 +141,7 @@ func (p *page) load(r audit.Result) {
 		}
 		p.line("  The cause is %s, with %s of the %s records in partition %s.", key, cause.Records, r.Load[cause.Partition], cause.Partition)
 	}
-	p.bars(r.Load)
+	p.bars(load)
 	if notable := r.NotableKeys(); len(notable) > 0 {
 		p.line("\nHot keys")
 		for _, hot := range notable[:min(len(notable), 5)] {
@@ -200,10 +212,11 @@ func (p *page) spellings(r audit.Result) {
 		}
 	}
 	if len(r.Doubts) > 0 {
-		p.line("\nNot sure: keys under different schemas hold the same. They may be one key, which the counts below would miss, or types that are equal by chance.")
+		p.line("\nNot sure: keys have several schemas. Those may be different types, or versions of one key, which the counts below would miss.")
 	}
 	for _, doubt := range r.Doubts[:min(len(r.Doubts), 5)] {
-		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], counted(doubt.Keys, "key"))
+		common := either(doubt.Keys > 0, counted(doubt.Keys, "key")+" in common", "no key has the same bytes under both, as after a new field")
+		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], common)
 	}
 }
 

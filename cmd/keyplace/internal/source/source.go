@@ -56,6 +56,9 @@ type Info struct {
 	DeletedOffsets int64  `json:"deleted_during_read,omitempty"` // set by ReadAll
 	Held           []int  `json:"held_by_open_transaction,omitempty"`
 
+	// Offsets counts each partition's, if only the newest are read: as many records
+	// from each would always look even.
+	Offsets  []int64           `json:"-"`
 	Settings map[string]string `json:"-"` // a topic's, by Kafka's names; empty if the broker does not tell
 }
 

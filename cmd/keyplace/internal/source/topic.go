@@ -52,19 +52,20 @@ func TopicWithin(ctx context.Context, t *topic.Topic, bounds topic.Bounds, windo
 			return Source{}, err
 		}
 	}
-	cursors, cut := topic.Cursors(from, bounds.Stable), false
+	cursors, offsets, cut := topic.Cursors(from, bounds.Stable), make([]int64, t.Partitions), false
 	for _, c := range cursors {
+		offsets[c.Partition] = max(c.End-c.Next, 0)
 		if window.Limit > 0 && c.End-c.Next > window.Limit {
 			c.Next, cut = c.End-window.Limit, true
 		}
 	}
 	if !cut {
-		window.Limit = 0
+		window.Limit, offsets = 0, nil
 	}
 
 	info := Info{
 		Name: t.Name, Topic: true, Partitions: t.Partitions, Settings: t.Settings,
-		CleanupPolicy: t.Settings["cleanup.policy"], Sample: window.String(), Held: bounds.Held(),
+		CleanupPolicy: t.Settings["cleanup.policy"], Sample: window.String(), Held: bounds.Held(), Offsets: offsets,
 	}
 	read := func(ctx context.Context, sink Sink) error {
 		done, total := int64(0), topic.Span(cursors)
