@@ -36,10 +36,8 @@ func (a auditAdvice) afterAudit(r audit.Result) string {
 		return "if order by key, compaction or a join matters, have the producers hash keys, and weigh the move: " + a.command(r, "plan", "--to", to)
 	case r.Expect != nil && r.Expect.Broken > 0:
 		return fmt.Sprintf("have the producers use %s, or expect what they do use.", r.Expect.Placement)
-	case len(r.Doubts) > 0 && a.hasSchemas:
-		return "the schemas that were given cannot read these keys, so compare those ids' schemas yourself."
 	case len(r.Doubts) > 0:
-		return "the schemas' names would settle it: give --schema-registry URL."
+		return a.afterDoubt(r.Doubts[0])
 	case r.Verdict == audit.Unknown && r.SharedPart != "":
 		return fmt.Sprintf("find the hash in the producer's partitioner, and try it, as in --try %s.", shellWord("murmur3-abs(SEED)/"+r.SharedPart))
 	case r.Verdict == audit.Unknown && hasIDs && !a.hasSchemas:
@@ -64,6 +62,16 @@ func (a auditAdvice) afterAudit(r audit.Result) string {
 		return "nothing to mend."
 	}
 	return "nothing to mend. To be told if that changes, run this daily: " + a.command(r, "audit", "--expect", r.Writers[0].Placement.String(), "--since", "1d")
+}
+
+func (a auditAdvice) afterDoubt(d audit.Doubt) string {
+	switch {
+	case d.Reshaped:
+		return "ask the producers whether both shapes name the same things. If so, write each key's value in the new shape, and a tombstone in the old."
+	case a.hasSchemas:
+		return "the schemas that were given cannot read these keys, so compare those ids' schemas yourself."
+	}
+	return "the schemas' names would settle it: give --schema-registry URL."
 }
 
 // afterRespelling offers a key migration if each form has the id of a schema, to the newest.
@@ -101,7 +109,7 @@ func (a auditAdvice) afterJoin(j audit.Join) string {
 	case audit.NoOnePlacement:
 		return "mend " + j.Topics[0].Source.Name + ", as its own result says."
 	case audit.TypesInDoubt:
-		return "the schemas' names would settle it: give --schema-registry URL."
+		return a.afterDoubt(slices.Concat(j.Topics[0].Doubts, j.Topics[1].Doubts)[0])
 	case audit.NoCommonKeys, audit.Unproven:
 		return "audit again once the topics have more keys in common, or compare one key's bytes in both."
 	}

@@ -154,6 +154,10 @@ func TestAuditFindsANewSchemaID(t *testing.T) {
 	r.produce("narrow", 100, byJava, avroID(7))
 	r.run(0, "audit -b -t wider -t narrow", `^Co-partitioned: cannot tell`)
 
+	r.produce("json", 100, byJava, keyText(`{"id":%d}`))
+	r.produce("json", 20, byJava, keyText(`{"id":%d,"region":"eu"}`))
+	r.run(0, "audit -b -t json -t narrow", `^Not sure: `, `"region":"…"} +the second took over`, `^Co-partitioned: cannot tell.*\nNext: ask the producers`)
+
 	r.produce("shared", 100, byJava, avroID(7), avroID(8))
 	r.run(0, "audit -b -t shared", `^Not sure: `, `schema id 7 and schema id 8 +100 keys`, `^Next: .*give --schema-registry`)
 	r.run(0, "audit -b -t shared --schema-registry", `^Next: nothing to mend`)

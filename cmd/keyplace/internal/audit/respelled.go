@@ -51,6 +51,9 @@ func (s *spellings) addFindings(r *Result, table *keytable.Table[keyState], whol
 		c.sortByIdentity()
 		r.Doubts = c.weighOverlaps()
 		respelled = c.countDamage(r)
+		if r.Doubts == nil && r.RespelledKeys.Value == 0 {
+			r.Doubts = c.reshaped()
+		}
 	}
 	r.KeyForms = c.keyForms(respelled)
 }

@@ -137,7 +137,7 @@ func TestWhatTellsVersionsFromTypesWithoutARegistry(t *testing.T) {
 		"two types, compacted":          {compacted(empty().values(0, 20, customer).values(20, 100, customer, order).tombstones(0, 20, order)), 0, 0, 1},
 		"two types, one key each":       {empty().values(0, 1, customer, order), 0, 0, 1},
 		"two types with no body alike":  {empty().values(0, 100, customer).values(100, 200, order), 0, 0, 1},
-		"two tables in envelopes":       {empty().values(0, 100, envelope("customers.Key")).values(0, 100, envelope("orders.Key")), 0, 0, 0},
+		"two tables in envelopes":       {empty().values(0, 100, envelope("customers.Key"), envelope("orders.Key")), 0, 0, 0},
 		"small longs":                   {empty().values(0, 300, long(0)), 0, 0, 0},
 		"longs past 2^24":               {empty().values(1, 100, long(1<<24)).values(1, 100, long(2<<24)).tombstones(1, 20, long(3<<24)), 0, 0, 0},
 		"larger longs":                  {empty().values(0, 300, long(5<<24|0x123400)).values(0, 300, long(6<<24|0x123400)), 0, 0, 0},
@@ -157,6 +157,35 @@ func TestWhatTellsVersionsFromTypesWithoutARegistry(t *testing.T) {
 		}
 		if isBytes := name == "binary" || name == "larger longs"; isBytes && (len(r.KeyForms) != 1 || r.KeyForms[0].Name != "plain") {
 			t.Errorf("%s: the forms are %v", name, r.KeyForms)
+		}
+	}
+}
+
+func TestKeysOfANewShapeAreInDoubt(t *testing.T) {
+	t.Parallel()
+	id, withRegion := text(`{"id":%d}`), text(`{"id":%d,"region":"eu"}`)
+	envelope := func(name string) speller { return text(`{"schema":{"name":"` + name + `"},"payload":{"id":%d}}`) }
+	change := func(before, after speller) *history { return empty().values(100, 200, before).values(100, 150, after) }
+	for name, tc := range map[string]struct {
+		history *history
+		doubts  int
+	}{
+		"a field was added":           {change(id, withRegion), 1},
+		"a field was renamed":         {change(id, text(`{"ID":%d}`)), 1},
+		"a field was extracted":       {change(id, text("%d")), 1},
+		"Connect's text became JSON":  {change(text("Struct{id=%d}"), id), 1},
+		"JSON became Avro":            {change(id, avroLong(7, "")), 1},
+		"text became Avro":            {change(text("%d"), avroLong(7, "")), 1},
+		"the envelope was renamed":    {change(envelope("db1.Key"), envelope("db2.Key")), 1},
+		"a service that only deletes": {empty().values(0, 50, withRegion).tombstones(0, 20, id).values(50, 100, withRegion), 1},
+		"an optional field":           {empty().values(0, 100, id, withRegion).tombstones(0, 20, id), 0},
+		"a type that came later":      {empty().values(0, 100, id).values(0, 100, withRegion, id), 0},
+		"new keys in another order":   {empty().values(0, 100, withRegion).values(100, 200, text(`{"region": "eu", "id": "%d"}`)), 0},
+		"one key to try the topic":    {empty().values(0, 1, text("test%d")).values(0, 100, id), 0},
+		"longs that pass 2^24":        {empty().values(0, 600, long(1<<24-300)), 0},
+	} {
+		if r := tc.history.audit(t, 12); len(r.Doubts) != tc.doubts || r.Failed() {
+			t.Errorf("%s: %s", name, findings(r))
 		}
 	}
 }

@@ -11,10 +11,16 @@ import (
 // So many schema ids with keys in common are more like a counter in the key than a schema's history.
 const maxVersions = 6
 
-// A Doubt is two schema ids that may be two versions of one key, or two types of key.
+// With fewer records or keys than this, a form may come after another by chance.
+const fewestForAChange = 5
+
+// A Doubt is two forms that may be two versions of one key, or two types of key.
 type Doubt struct {
 	Forms [2]string
 	Keys  int64 // that hold the same under both; a new field leaves none
+
+	// Reshaped is false for two schema ids, which a registry can compare.
+	Reshaped bool
 }
 
 // An overlap is what two forms have in common, the one with the lower index first.
@@ -55,7 +61,7 @@ func (c *comparison) weighOverlaps() (doubts []Doubt) {
 		o := c.overlaps[forms]
 		o.areVersions = c.areVersions(forms, o)
 		if !o.areVersions {
-			doubts = append(doubts, Doubt{[2]string{c.forms[forms[0]].Name, c.forms[forms[1]].Name}, int64(o.keys) * c.pairWeight()})
+			doubts = append(doubts, Doubt{Forms: [2]string{c.forms[forms[0]].Name, c.forms[forms[1]].Name}, Keys: int64(o.keys) * c.pairWeight()})
 		}
 	}
 	return doubts
@@ -69,6 +75,22 @@ func (c *comparison) incomparable() []Doubt {
 			inUse, read := x.records > 0 && y.records > 0, x.registered && y.registered
 			if a.Framed && b.Framed && a.ID != b.ID && inUse && !read && !likeIntsBeforeText(a.ID, b.ID) {
 				return []Doubt{{Forms: [2]string{a.Name, b.Name}}}
+			}
+		}
+	}
+	return nil
+}
+
+// reshaped returns two forms whose keys cannot be matched, though the second took
+// over from the first or only deletes. Shapes that are written side by side are types.
+func (c *comparison) reshaped() []Doubt {
+	for _, a := range c.forms {
+		for _, b := range c.forms {
+			x, y := c.uses[a.Index], c.uses[b.Index]
+			inUse, read := min(x.keys, y.keys) >= fewestForAChange, x.registered && y.registered
+			onlyDeletes := x.anyValue && !y.anyValue
+			if inUse && !read && !a.SameShape(b) && (tookOver(x, y) || onlyDeletes) {
+				return []Doubt{{Forms: [2]string{a.Name, b.Name}, Reshaped: true}}
 			}
 		}
 	}
@@ -146,7 +168,6 @@ func tookOver(older, newer formUse) bool {
 		return false
 	}
 	overlap := older.lastValue - newer.from // as during a rolling deployment
-	const fewest = 5
 	return (overlap <= 0 || overlap < min(older.lastValue-older.from, newer.until-newer.from)/4) &&
-		min(older.records, newer.records) >= fewest
+		min(older.records, newer.records) >= fewestForAChange
 }

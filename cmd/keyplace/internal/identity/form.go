@@ -20,6 +20,14 @@ type Form struct {
 	InHeader bool
 	ID       core.SchemaID // zero if the form stands for many ids
 	Type     string        // the name of the schema in Connect's envelope, if it has one
+	Members  string        // the names in its JSON, sorted
+}
+
+// SameShape reports false if keys that stand for one thing would have different identities in the two forms.
+func (f *Form) SameShape(other *Form) bool {
+	binary := func(f *Form) bool { return f.Framed && f.Members == "" }
+	renamed := f.Type != other.Type && f.Type != "" && other.Type != ""
+	return f.Members == other.Members && binary(f) == binary(other) && !renamed
 }
 
 // traits are all that makes one key's form.
@@ -45,6 +53,12 @@ func (t *traits) appendTo(dst []byte) []byte {
 	}
 	dst = append(t.id.AppendPrefix(dst), byte(t.spaces), byte(t.spaces>>8))
 	return append(append(append(dst, t.schema...), 0), t.layout...)
+}
+
+func (t *traits) members() string {
+	names := strings.FieldsFunc(string(t.layout), func(r rune) bool { return strings.ContainsRune(`{}[]:,"…`, r) })
+	slices.Sort(names)
+	return strings.Join(names, ",")
 }
 
 func (t *traits) name() string {
@@ -92,7 +106,7 @@ func (f *forms) of(t *traits) *Form {
 	if len(f.all) >= MaxForms-2 {
 		return f.other(t.framed || t.schema != nil)
 	}
-	form := f.add(Form{Name: t.name(), Framed: t.framed, InHeader: t.inHeader, ID: t.id, Type: schemaName(t.schema)})
+	form := f.add(Form{Name: t.name(), Framed: t.framed, InHeader: t.inHeader, ID: t.id, Type: schemaName(t.schema), Members: t.members()})
 	f.byTraits[string(f.scratch)] = form
 	return form
 }

@@ -212,10 +212,13 @@ func (p *page) spellings(r audit.Result) {
 		}
 	}
 	if len(r.Doubts) > 0 {
-		p.line("\nNot sure: keys have several schemas. Those may be different types, or versions of one key, which the counts below would miss.")
+		p.line("\nNot sure: keys have several schemas or shapes. Those may be different types, or versions of one key, which the counts below would miss.")
 	}
 	for _, doubt := range r.Doubts[:min(len(r.Doubts), 5)] {
 		common := either(doubt.Keys > 0, counted(doubt.Keys, "key")+" in common", "no key has the same bytes under both, as after a new field")
+		if doubt.Reshaped {
+			common = "the second took over from the first, or only deletes"
+		}
 		p.line("  %s and %s\t%s", doubt.Forms[0], doubt.Forms[1], common)
 	}
 }

@@ -46,7 +46,7 @@ func whyUnknown(j audit.Join) string {
 	case j.Reason == audit.NotRead:
 		return "since " + a + " was not read"
 	case j.Reason == audit.TypesInDoubt:
-		return fmt.Sprintf("since keys under different schemas in %s and %s may be one key, or of different types", a, b)
+		return fmt.Sprintf("since keys of different schemas or shapes in %s and %s may be one key, or of different types", a, b)
 	case j.Reason == audit.Unproven:
 		return fmt.Sprintf("since %s and %s have too few keys in common to show one placement", a, b)
 	case j.Common > 0:

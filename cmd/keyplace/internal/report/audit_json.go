@@ -132,7 +132,7 @@ func newFindingsJSON(r audit.Result) *findingsJSON {
 		SplitKeys: r.SplitKeys.Value, SplitExamples: each(r.SplitExamples, example),
 		MissedTombstones: r.MissedTombstones.Value, MissedExamples: each(r.MissedExamples, example),
 		RespelledKeys: r.RespelledKeys.Value, KeyForms: each(r.KeyForms, newKeyFormJSON), SharedPart: r.SharedPart,
-		Doubts: each(r.Doubts, func(d audit.Doubt) doubtJSON { return doubtJSON(d) }),
+		Doubts: each(r.Doubts, func(d audit.Doubt) doubtJSON { return doubtJSON{d.Forms, d.Keys} }),
 		Load:   r.Load, Skew: r.Skew,
 		HotKeys: each(r.HotKeys, func(hot keytable.HotKey) hotKeyJSON { return hotKeyJSON{newKeyJSON(hot.Key), hot.Records} }),
 	}
