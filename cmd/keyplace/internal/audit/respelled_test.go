@@ -76,6 +76,7 @@ func TestAKeyInANewSpellingIsSplitAndItsTombstonesMiss(t *testing.T) {
 		"8-byte Avro":    {func(n int) string { return avroLong(7, "")(n + 10_000) }, func(n int) string { return avroLong(9, "")(n + 10_000) }},
 		"Glue":           {glue("a"), glue("b")},
 		"quotes":         {text("user-%d"), text(`"user-%d"`)},
+		"UUID case":      {text("%08d-9c0b-4ef8-bb6d-6bb9bd380a11"), text("%08d-9C0B-4EF8-BB6D-6BB9BD380A11")},
 		"field order":    {text(`{"a":%d,"b":"x"}`), text(`{"b":"x","a":%d}`)},
 		"spacing":        {text(`{"a":%d}`), text(`{"a": %d}`)},
 		"envelope":       {text(`{"schema":{"type":"struct","name":"Key"},"payload":{"a":%d}}`), text(`{"a":%d}`)},

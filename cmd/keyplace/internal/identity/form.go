@@ -36,16 +36,19 @@ type traits struct {
 	framed, inHeader, compressed bool
 
 	quoted, escapes bool
+	upperCase       bool // of a UUID
 	spaces          int
 	schema          []byte // in Connect's envelope
 	layout          []byte // the JSON without its values
 }
 
-func (t *traits) plain() bool { return !t.framed && !t.quoted && t.schema == nil && len(t.layout) == 0 }
+func (t *traits) plain() bool {
+	return !t.framed && !t.quoted && !t.upperCase && t.schema == nil && len(t.layout) == 0
+}
 
 // appendTo appends bytes that are equal for equal traits.
 func (t *traits) appendTo(dst []byte) []byte {
-	for _, flag := range [...]bool{t.framed, t.inHeader, t.compressed, t.quoted, t.escapes} {
+	for _, flag := range [...]bool{t.framed, t.inHeader, t.compressed, t.quoted, t.escapes, t.upperCase} {
 		dst = append(dst, 0)
 		if flag {
 			dst[len(dst)-1] = 1
@@ -73,6 +76,7 @@ func (t *traits) name() string {
 	addIf(t.framed && t.id.Framing == core.FramedByGlue, "Glue schema %s", t.id)
 	addIf(t.inHeader, "in a header")
 	addIf(t.compressed, "compressed")
+	addIf(t.upperCase, "UUID in upper case")
 	addIf(t.quoted, "in quotes")
 	addIf(t.schema != nil, "%s", strings.TrimSpace(fmt.Sprintf("Connect's envelope %.80s", schemaName(t.schema))))
 	addIf(len(t.layout) > 0, "JSON %.120s", t.layout)

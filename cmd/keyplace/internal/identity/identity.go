@@ -1,10 +1,11 @@
 // Package identity reads a key through the way in which it is spelled: a schema
 // registry's prefix or header, Kafka Connect's envelope, the order and spacing of
-// JSON, and quotes. Kafka hashes and compacts by bytes, so to it each spelling is
-// another key.
+// JSON, quotes, and a UUID's letter case. Kafka hashes and compacts by bytes, so to
+// it each spelling is another key.
 package identity
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -54,7 +55,7 @@ func (r *Reader) Forms() []*Form { return r.forms.all }
 // Read returns a spelling that is valid until the next call. Headers may be nil.
 // It fails only if the registry is unavailable.
 func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) {
-	if len(key) == 0 || len(key) > maxKeyBytes || headers == nil && startsPlainly(key) {
+	if len(key) == 0 || len(key) > maxKeyBytes || headers == nil && startsPlainly(key) && !isUpperCaseUUID(key) {
 		return Spelling{Form: r.forms.plain(), Identity: key}, nil
 	}
 	var t traits
@@ -63,6 +64,9 @@ func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) 
 		s.Identity = identity
 	} else if text, isString := avroString(s.Identity); isString && t.framed {
 		s.Identity = text
+	}
+	if !t.framed && isUpperCaseUUID(s.Identity) {
+		s.Identity, t.upperCase = bytes.ToLower(s.Identity), true
 	}
 	s.Form = r.forms.of(&t)
 	if t.framed && r.schemas != nil {
@@ -74,6 +78,12 @@ func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) 
 // startsPlainly spares most keys all further work.
 func startsPlainly(key []byte) bool {
 	return core.Framing(key[0]) > core.FramedByGlue && key[0] != '{' && key[0] != '[' && key[0] != '"'
+}
+
+// isUpperCaseUUID reports a UUID with any capital. Swift and SQL Server print them so, and Java and Go do not.
+func isUpperCaseUUID(text []byte) bool {
+	hasDashes := len(text) == 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' && text[23] == '-'
+	return hasDashes && bytes.ContainsAny(text, "ABCDEF") && len(bytes.Trim(text, "0123456789abcdefABCDEF-")) == 0
 }
 
 // unframe returns what follows the schema's id, with a Protobuf key's message indexes.

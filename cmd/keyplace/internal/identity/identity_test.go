@@ -40,6 +40,8 @@ func TestSpellingsOfOneKeyAndOfNoOther(t *testing.T) {
 		{`{"a":1,"b":{"c":"x","d":[2,1]}}`}, {`{"a":1,"b":2}`}, {`{"a":2,"b":1}`}, {`{"a":1,"b":2,"b":2}`}, {`{"a1":"","b":2}`},
 		{`{"a":null}`}, {`{"a":"null"}`}, {`{"a":"x y"}`}, {`{"a":"xy"}`}, {`[1,23]`}, {`[12,3]`}, {`[[1],23]`},
 		{`{"schema":"mine","payload":"ab"}`}, {`{"schema":{},"payload":"ab","more":1}`},
+		{"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11", `"A0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"`},
+		{"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1x"}, {"A0eebc99-9c0b-4ef8-bb6d-6bb9bd380a1x"},
 		{" ab"}, {"AB"}, {`"ab`}, {`"ab" x`}, {`{"a":1,"b":2} x`}, {`{"a":1,"b":2`},
 		{"\x00\x00\x00\x00\x00\x04ab"}, // a small long has the id 0
 		{strings.Repeat("[", 100) + strings.Repeat("]", 100)},
