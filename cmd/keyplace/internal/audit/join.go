@@ -110,9 +110,10 @@ func reasonFor(a, b Result, m match) JoinReason {
 
 // joinKeys are what is kept of a topic's keys to compare it with another.
 type joinKeys struct {
-	whole   keySample
-	routed  keySample // the routing keys, if they are not the whole keys
-	byBytes bool      // what was taken for a schema's id is part of the key
+	whole      keySample
+	registered keySample // by the identities that a registry gives
+	routed     keySample // the routing keys, if they are not the whole keys
+	byBytes    bool      // what was taken for a schema's id is part of the key
 }
 
 // A keySample has the identities of lowest rank, so two topics sample the same ones.
@@ -129,11 +130,11 @@ type sampledKey struct {
 
 func newKeySample() keySample { return keySample{maxRank: math.MaxUint64} }
 
-func (s *keySample) add(identity, bytes keytable.Fingerprint, partition int) {
-	if identity.Rank() > s.maxRank {
+func (s *keySample) add(identity uint64, bytes keytable.Fingerprint, partition int) {
+	if identity > s.maxRank {
 		return
 	}
-	s.keys = append(s.keys, sampledKey{identity.Rank(), uint32(bytes.Rank()), int32(partition)})
+	s.keys = append(s.keys, sampledKey{identity, uint32(bytes.Rank()), int32(partition)})
 	for len(s.keys) > maxObservations {
 		s.maxRank /= 2
 		s.keys = slices.DeleteFunc(s.keys, func(k sampledKey) bool { return k.identity > s.maxRank })
@@ -170,7 +171,7 @@ func routingKeys(placement core.Scheme, observations []*observation) keySample {
 		if isBytes {
 			read, _ = reader.Read(key, nil) // it has no registry to fail
 		}
-		sample.add(keytable.Of(read.Identity), keytable.Of(key), o.partition)
+		sample.add(keytable.Of(read.Identity).Rank(), keytable.Of(key), o.partition)
 	}
 	return sample.sorted()
 }
@@ -183,8 +184,12 @@ type match struct {
 }
 
 // match goes by whole keys or, if those have too little in common, by routing keys.
+// Only a registry shows keys that are apart because one has gained a field.
 func (k joinKeys) match(other joinKeys) match {
 	byBytes := k.byBytes || other.byBytes
+	if registered := matchSamples(k.registered, other.registered, byBytes); registered.apart > 0 {
+		return registered
+	}
 	whole := matchSamples(k.whole, other.whole, byBytes)
 	if whole.enough || whole.apart > 0 || k.routed.keys == nil && other.routed.keys == nil {
 		return whole

@@ -9,6 +9,20 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/source"
 )
 
+func TestAJoinMissesKeysThatGainedAField(t *testing.T) {
+	t.Parallel()
+	config, narrow, wide := withRegistry(t), avroLong(7, ""), avroLong(10, "\x04eu")
+	old := Outcome{Result: empty().values(0, 100, narrow).audit(t, 12, config)}
+	for name, h := range map[string]*history{
+		"all keys":   empty().values(0, 100, wide),
+		"later keys": empty().values(0, 50, narrow).values(50, 100, wide),
+	} {
+		if got := CoPartitioned([]Outcome{old, {Result: h.audit(t, 12, config)}}); got.Reason != SpellingsDiffer || got.Common != 100 {
+			t.Errorf("%s: got %s, with %d of %d keys apart", name, got.Reason, got.Apart, got.Common)
+		}
+	}
+}
+
 func TestCoPartitionedMeansThatAJoinWorks(t *testing.T) {
 	t.Parallel()
 	placed := func(place func([]byte) int, partitions, first, end int, spellers ...speller) Outcome {

@@ -42,7 +42,7 @@ type comparison struct {
 // addFindings makes the result's figures about keys go by identity.
 func (s *spellings) addFindings(r *Result, table *keytable.Table[keyState], wholeLog bool) {
 	c := &comparison{spellings: s, table: table, forms: s.reader.Forms(), wholeLog: wholeLog, overlaps: map[[2]int]*overlap{}}
-	r.joinKeys.whole, r.joinKeys.byBytes = s.joinKeys.sorted(), !s.prefixesAreReal(r)
+	r.joinKeys = joinKeys{whole: s.joinKeys.sorted(), registered: s.registeredKeys.sorted(), byBytes: !s.prefixesAreReal(r)}
 	if r.joinKeys.byBytes {
 		c.dropPrefixes()
 	}

@@ -26,9 +26,9 @@ type spellings struct {
 	maxEntries int
 	maxRank    uint64
 
-	examples map[keytable.Fingerprint][]byte
-	joinKeys keySample
-	alone    bool // so joinKeys stays empty
+	examples                 map[keytable.Fingerprint][]byte
+	joinKeys, registeredKeys keySample
+	alone                    bool // so those two stay empty
 
 	// Of the keys that start like a registry's prefix:
 	prefixed, likeNumbers int
@@ -72,7 +72,8 @@ func (u *formUse) add(r *record.Record, weight int64) {
 func newSpellings(config Config, budget int64) *spellings {
 	return &spellings{
 		reader: identity.NewReader(config.Schemas), maxEntries: max(int(budget/int64(unsafe.Sizeof(spelling{}))), 1024), maxRank: math.MaxUint64,
-		examples: map[keytable.Fingerprint][]byte{}, joinKeys: newKeySample(), alone: config.Alone, lengths: [2]int{math.MaxInt, 0},
+		examples: map[keytable.Fingerprint][]byte{}, lengths: [2]int{math.MaxInt, 0},
+		joinKeys: newKeySample(), registeredKeys: newKeySample(), alone: config.Alone,
 	}
 }
 
@@ -99,7 +100,10 @@ func (s *spellings) add(r *record.Record, f keytable.Fingerprint) (form int, _ e
 		s.keep(entry)
 	}
 	if !s.alone {
-		s.joinKeys.add(entry.identity, f, r.Partition)
+		s.joinKeys.add(entry.identity.Rank(), f, r.Partition)
+		if entry.registered != 0 {
+			s.registeredKeys.add(entry.registered, f, r.Partition)
+		}
 	}
 	s.keepExample(r, f, &s.uses[read.Form.Index])
 	return read.Form.Index, nil
