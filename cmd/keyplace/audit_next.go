@@ -58,6 +58,8 @@ func (a auditAdvice) afterAudit(r audit.Result) string {
 		return "if the topic has grown, keys will move once the producers notice. Weigh that first: " + a.command(r, "plan", "--to", to)
 	case r.Source.Sample != "":
 		return "nothing to mend in this sample. Audit the whole topic to rule out older damage."
+	case r.Source.Held != nil:
+		return "nothing to mend in what was read. Audit again once the open transaction has ended."
 	case !r.Source.Topic:
 		return "nothing to mend."
 	}

@@ -166,6 +166,16 @@ func TestAuditFindsANewSchemaID(t *testing.T) {
 	r.run(2, "audit -b -t shared -t orders --schema-registry", `\Akeyplace: .*the schema registry is unavailable`)
 }
 
+func TestAnOpenTransactionHidesWhatFollowsIt(t *testing.T) {
+	r := newKeysRig(t)
+	r.produce("orders", 100, byJava, keyText("user-%d"))
+	r.Transactor("orders").Write(&kgo.Record{Key: []byte("open")})
+	r.Write("orders", &kgo.Record{Key: []byte("user-1")}) // misplaced
+	r.run(0, "audit -b -t orders", `^Keys split over partitions: none in the sample`, `^Next: nothing to mend in what was read.*transaction`)
+	r.run(0, "audit -b -t orders --json", `"sampled":true`)
+	r.run(0, "audit -b --all-topics", `^orders +fine in sample`)
+}
+
 func TestAuditReadsColumnsByTheirSchema(t *testing.T) {
 	r := newKeysRig(t)
 	r.produce("orders", 100, func(_ *kgo.Record, n int) int32 { return byScheme("spark:bigint")(keyText("%d")(n), n) }, avroID(7), avroID(7))

@@ -177,7 +177,7 @@ func (r Result) NotableKeys() []keytable.HotKey {
 }
 
 // Sampled reports that records or keys went unseen, so that finding nothing proves nothing.
-func (r Result) Sampled() bool { return r.Source.Sample != "" || !r.KeysExact }
+func (r Result) Sampled() bool { return r.Source.Sample != "" || r.Source.Held != nil || !r.KeysExact }
 
 // CurrentWriters returns those that are still at work, the busiest first.
 func (r Result) CurrentWriters() []Writer {
