@@ -128,3 +128,18 @@ func TestAGroupMissesNoRecordThatCameBackBehindAnOpenTransaction(t *testing.T) {
 	kafkatest.Check(t, err)
 	r.wantOffset(1)
 }
+
+// It has read nothing of a, and was started on b too early, at the end.
+func TestTheWayBackDoesNotPassOnWhatAGroupSkippedInTheNewTopic(t *testing.T) {
+	r := begun(t)
+	r.Commit("g", "a", 0, 0)
+	r.Commit("g", "b", 1)
+	r.put("b", "0:d@2")
+	r.turnRound()
+	r.mustCutOver(r.join("g", "b").Close)
+	r.wantOffset(0)
+	r.turnRound()
+	if move, err := r.move("g"); err == nil {
+		t.Errorf("it has not read offset 0, but got %+v", move)
+	}
+}

@@ -104,6 +104,8 @@ func standingText(s groups.Standing) string {
 	switch {
 	case s.Problem != nil:
 		return s.Problem.Error()
+	case s.Stayed:
+		return "it keeps its old offsets, since it found the new topic by itself and may have skipped records there"
 	case s.Moved:
 		return "moved"
 	case s.Switched:

@@ -55,6 +55,8 @@ type Standing struct {
 	// Elsewhere is set for a group that is active on other topics alone. The source's
 	// consumers may only have been stopped, so it has to be moved like any other.
 	Elsewhere bool
+	// Stayed is set on the way back for a group that counts as Moved because it keeps its old offsets.
+	Stayed bool
 	// Problem says why it cannot be moved, even once it has stopped.
 	Problem error
 
@@ -110,6 +112,11 @@ func (mv *Mover) uses(s *Standing) []*movingTopic {
 	return slices.DeleteFunc(slices.Clone(mv.topics), func(t *movingTopic) bool { return !slices.Contains(s.Topics, t.From.Name) })
 }
 
+// toMove returns those of them on which it needs new offsets.
+func (mv *Mover) toMove(s *Standing) []*movingTopic {
+	return slices.DeleteFunc(mv.uses(s), func(t *movingTopic) bool { return t.keepsOldOffsets(s) })
+}
+
 func (mv *Mover) assess(s *Standing) {
 	if s.Topics == nil {
 		s.Problem = fmt.Errorf("group %s has no offsets on topic %s", s.Group, mv.topics[0].From.Name)
@@ -120,6 +127,7 @@ func (mv *Mover) assess(s *Standing) {
 		source, target := t.From.Name, t.Into.Name
 		hasOffsets := s.onTarget.offsets[target] != nil // those of a group that stays stopped expire
 		moved := t.stored.Notes.Groups[s.Group] == s.note(t) && hasOffsets && !s.onSource.topics[source]
+		moved = moved || t.keepsOldOffsets(s) && !s.onSource.subscribes(source)
 		s.Moved = s.Moved && moved
 		s.Switched = s.Switched && (moved || s.onTarget.topics[target])
 		s.Reading = s.Reading || !moved && s.onSource.subscribes(source)
@@ -136,6 +144,7 @@ func (mv *Mover) assess(s *Standing) {
 		}
 	}
 	s.Switched = s.Switched && !s.Moved && !s.Reading && s.Problem == nil
+	s.Stayed = s.Moved && len(mv.toMove(s)) == 0
 	s.Elsewhere = s.onSource.active && !s.Reading && !s.Done()
 	if s.Moved {
 		s.State = s.onTarget.state
@@ -158,10 +167,21 @@ func movedAs(notes journal.Notes, group string) string {
 
 // trustsTargetOffsets reports whether the group has read all that is before any offsets which it has on the target.
 func (t *movingTopic) trustsTargetOffsets(s *Standing) bool {
-	note, begun := t.stored.Notes.Groups[s.Group]
-	movedHere := begun && (note == "" || movedAs(t.stored.Notes, s.Group) == s.name)
 	cameFromThere := t.Back || movedAs(t.opposite.Notes, s.name) == s.Group
-	return movedHere || cameFromThere
+	return moveBegun(t.stored.Notes, s.Group, s.name) || cameFromThere
+}
+
+// keepsOldOffsets is for the way back of a group that has offsets on the old topic, but found the
+// new one by itself. It may have skipped records there, so only its old offsets show what it has read.
+func (t *movingTopic) keepsOldOffsets(s *Standing) bool {
+	everMoved := moveBegun(t.opposite.Notes, s.name, s.Group) || moveBegun(t.stored.Notes, s.Group, s.name)
+	return t.Back && s.onTarget.offsets[t.Into.Name] != nil && !everMoved
+}
+
+// moveBegun reports whether a migration may have given a group offsets under a name.
+func moveBegun(notes journal.Notes, group, name string) bool {
+	note, begun := notes.Groups[group]
+	return begun && (note == "" || movedAs(notes, group) == name)
 }
 
 func lag(offsets Offsets, bounds topic.Bounds) (lag int64) {

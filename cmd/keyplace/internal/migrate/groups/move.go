@@ -71,7 +71,7 @@ func (mv *Mover) Move(ctx context.Context, s Standing, dryRun bool) (Move, error
 		return move, err
 	}
 	var offsets kadm.Offsets
-	for _, t := range mv.uses(&s) {
+	for _, t := range mv.toMove(&s) {
 		translated, err := t.translate(ctx, s.onSource.offsets[t.From.Name], s.onTarget.offsets[t.Into.Name])
 		if err != nil {
 			return move, err
@@ -100,7 +100,7 @@ func (mv *Mover) Move(ctx context.Context, s Standing, dryRun bool) (Move, error
 }
 
 func (mv *Mover) note(ctx context.Context, s *Standing, text func(*movingTopic) string) error {
-	for _, t := range mv.uses(s) {
+	for _, t := range mv.toMove(s) {
 		if err := t.Note(ctx, t.stored, journal.Notes{Groups: map[string]string{s.Group: text(t)}}); err != nil {
 			return err
 		}
