@@ -26,9 +26,9 @@ func (a auditAdvice) commandForRow(row overview.Row) string {
 	switch state := row.State(); {
 	case row.Impossible != nil:
 		return a.command(row.Result, "plan", "--to", row.Expect.Placement.String())
-	case row.BreaksRule():
+	case row.BreaksRule(), row.LacksKeys():
 		return a.command(row.Result, "audit", "--expect", row.Expect.Placement.String())
-	case state == overview.Broken, state == overview.Undecided, state == overview.Fine && row.Skewed():
+	case state == overview.Broken, state == overview.Undecided, state == overview.Fine && (row.Skewed() || row.Unused() > 0):
 		return a.command(row.Result, "audit")
 	}
 	return ""

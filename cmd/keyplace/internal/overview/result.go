@@ -49,7 +49,7 @@ func (r Row) State() State {
 		return Unchecked
 	case findings.Failed() || r.BreaksRule():
 		return Broken
-	case r.Doubts != nil:
+	case r.Doubts != nil || r.LacksKeys():
 		return Undecided
 	case checked || r.Verdict == audit.Consistent:
 		return Fine
@@ -61,6 +61,9 @@ func (r Row) State() State {
 
 // BreaksRule is false for a topic that has none.
 func (r Row) BreaksRule() bool { return r.Impossible != nil || r.Expect != nil && r.Expect.Broken > 0 }
+
+// LacksKeys reports a topic that has a rule and records, but no key to check: its producers may have dropped them.
+func (r Row) LacksKeys() bool { return r.Expect != nil && r.Expect.Checked == 0 && r.Records > 0 }
 
 // Skewed reports a load that is uneven, and not just because there are few records.
 func (r Row) Skewed() bool {
