@@ -76,7 +76,9 @@ func For(r plan.Result, facts Facts, cli CommandLine) Advice {
 			a.Steps = append(a.Steps, Step{"A plan tells keys apart by their bytes. Rule out one key in several byte forms too.", cli.Audit})
 		}
 		if from.Partitions > r.To.Count() {
-			a.Hazards = append(a.Hazards, fmt.Sprintf("@%d holds only if every writer uses keyplace: other clients hash over all %d partitions.", r.To.Count(), from.Partitions))
+			a.Hazards = append(a.Hazards,
+				fmt.Sprintf("@%d holds only if every writer uses keyplace: other clients hash over all %d partitions.", r.To.Count(), from.Partitions),
+				fmt.Sprintf("A join still counts %d partitions. To join this topic with one of %d, migrate it all the same.", from.Partitions, r.To.Count()))
 		}
 	}
 	return a

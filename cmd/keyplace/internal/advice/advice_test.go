@@ -36,6 +36,13 @@ func TestOnlyAWholeAndRightPlanRulesOutAMigration(t *testing.T) {
 	}
 }
 
+func TestKeysThatStayDoNotMendACountThatDiffers(t *testing.T) {
+	r := plan.Result{To: core.Java.At(12), Records: plan.Share{Total: 5}, KeysExact: true}
+	if a := For(r, Facts{Source: source.Info{Topic: true, Partitions: 24}}, CommandLine{}); !strings.Contains(fmt.Sprint(a.Hazards), "A join still counts 24") {
+		t.Errorf("got %q", a.Hazards)
+	}
+}
+
 func TestHazardsAreThoseThatApply(t *testing.T) {
 	all := []string{"never shrinks", "in place", "counts differ", "joins miss", "This topic is compacted", "If the topic is compacted", "every null key"}
 	for _, tc := range []struct {
