@@ -16,7 +16,9 @@ import (
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/copier"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/cutover"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/groups"
+	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate/verify"
 	"github.com/keyplace/keyplace/cmd/keyplace/kafkatest"
+	"github.com/keyplace/keyplace/core"
 )
 
 // mustCutOver calls whenWaiting if the cut-over waits for a group.
@@ -141,5 +143,23 @@ func TestTheWayBackDoesNotPassOnWhatAGroupSkippedInTheNewTopic(t *testing.T) {
 	r.turnRound()
 	if move, err := r.move("g"); err == nil {
 		t.Errorf("it has not read offset 0, but got %+v", move)
+	}
+}
+
+// A cut-over invites producers to switch, and may then wait long for a group.
+func TestACutoverVerifiesWhatWasWrittenWhileItWaitedForAGroup(t *testing.T) {
+	r := newRig(t, 1)
+	r.Placement = core.Java.At(3)
+	r.put("a", "0:k@1")
+	member := r.join("g", "a")
+	say := func(text string) {
+		if strings.Contains(text, "Waiting for these groups") {
+			r.put("b", "1:1@2") // Java puts "1" in partition 0 of 3
+			member.Close()
+		}
+	}
+	result, err := cutover.Run(t.Context(), []migrate.Config{r.Config}, cutover.Options{Copy: r.options, Quiet: time.Millisecond, Say: say})
+	if err != nil || result.Safe || result.Topics[0].Verified.Faults[verify.Misplaced] != 1 {
+		t.Errorf("the cut-over gave %+v, %v", result, err)
 	}
 }

@@ -20,7 +20,7 @@ import (
 const (
 	lookEvery   = 100 * time.Millisecond
 	groupsEvery = 400 * time.Millisecond
-	// While a source is written, what is new is verified this often, so that little is left for the end.
+	// What is new in either topic is verified this often, so that little is left for the end.
 	verifyEvery = 5 * time.Second
 )
 
@@ -113,7 +113,7 @@ func (r *run) whileFollowing(ctx context.Context, sources *sources) error {
 			return err
 		}
 		verified = verified && !written
-		if paused := sources.quietFor() > r.Quiet/4; !verified && (paused || time.Since(lastVerified) > verifyEvery) {
+		if paused := sources.quietFor() > r.Quiet/4; paused && !verified || time.Since(lastVerified) > verifyEvery {
 			if verified, err = r.verify(ctx); err != nil {
 				return err
 			}
@@ -134,7 +134,11 @@ func (r *run) whileFollowing(ctx context.Context, sources *sources) error {
 		case time.Since(lastGroups) > groupsEvery:
 			lastGroups = time.Now()
 			done, err := r.moveGroups(ctx)
-			if done || err != nil {
+			if err != nil {
+				return err
+			}
+			if done { // producers that have switched may have written to a target since the last pass
+				_, err := r.verify(ctx)
 				return err
 			}
 		}
