@@ -93,10 +93,12 @@ func reasonFor(a, b Result, m match) JoinReason {
 	hashesBytes := func(r Result) bool {
 		return r.Verdict == Consistent && r.Writers[0].Placement.Count() > 1 && r.joinKeys.routed.keys == nil
 	}
+	doubts := slices.Concat(a.Doubts, b.Doubts)
+	matchedInDoubt := slices.ContainsFunc(doubts, func(d Doubt) bool { return !d.Reshaped })
 	switch {
 	case m.apart > m.respelledApart, placed && !sameHash && (m.apart > 0 || !m.enough):
 		return HashesDiffer
-	case len(a.Doubts)+len(b.Doubts) > 0:
+	case matchedInDoubt, len(doubts) > 0 && m.apart == 0:
 		return TypesInDoubt
 	case m.apart > 0, m.respelled > 0 && hashesBytes(a) && hashesBytes(b):
 		return SpellingsDiffer

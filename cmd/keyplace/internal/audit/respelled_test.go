@@ -213,6 +213,17 @@ func withRegistry(t *testing.T) func(*Config) {
 	return func(c *Config) { c.Schemas = schemas }
 }
 
+func TestARegistryCannotMatchKeysThatFillANewField(t *testing.T) {
+	t.Parallel()
+	config, before := withRegistry(t), avroLong(7, "")
+	if r := empty().values(0, 100, before).values(0, 50, avroLong(10, "\x04us")).audit(t, 12, config); len(r.Doubts) != 1 || r.Failed() {
+		t.Errorf("a new field: %s", findings(r))
+	}
+	if r := empty().values(0, 100, before).values(100, 150, avroLong(9, "")).audit(t, 12, config); r.Doubts != nil || r.Failed() {
+		t.Errorf("only a new id: %s", findings(r))
+	}
+}
+
 func TestARegistrySettlesIt(t *testing.T) {
 	t.Parallel()
 	config := withRegistry(t)

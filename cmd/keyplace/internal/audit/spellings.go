@@ -55,7 +55,6 @@ type formUse struct {
 	from, until          int64
 	lastValue            int64 // a timestamp, if anyValue
 	anyValue             bool
-	registered           bool // a schema was given that reads it
 }
 
 func (u *formUse) add(r *record.Record, weight int64) {
@@ -92,7 +91,6 @@ func (s *spellings) add(r *record.Record, f keytable.Fingerprint) (form int, _ e
 		entry.identity = keytable.Of(read.Identity)
 		if read.Registered != nil {
 			entry.registered = keytable.Of(read.Registered).Rank()
-			s.uses[read.Form.Index].registered = true
 		}
 		if read.Form.Framed && !read.Form.InHeader {
 			s.notePrefixed(r.Key, read.Registered != nil)

@@ -19,7 +19,7 @@ type Doubt struct {
 	Forms [2]string
 	Keys  int64 // that hold the same under both; a new field leaves none
 
-	// Reshaped is false for two schema ids, which a registry can compare.
+	// Reshaped is false where a registry could settle it.
 	Reshaped bool
 }
 
@@ -72,7 +72,7 @@ func (c *comparison) incomparable() []Doubt {
 	for i, b := range c.forms {
 		for _, a := range c.forms[:i] {
 			x, y := c.uses[a.Index], c.uses[b.Index]
-			inUse, read := x.records > 0 && y.records > 0, x.registered && y.registered
+			inUse, read := x.records > 0 && y.records > 0, a.Schema != nil && b.Schema != nil
 			if a.Framed && b.Framed && a.ID != b.ID && inUse && !read && !likeIntsBeforeText(a.ID, b.ID) {
 				return []Doubt{{Forms: [2]string{a.Name, b.Name}}}
 			}
@@ -87,9 +87,8 @@ func (c *comparison) reshaped() []Doubt {
 	for _, a := range c.forms {
 		for _, b := range c.forms {
 			x, y := c.uses[a.Index], c.uses[b.Index]
-			inUse, read := min(x.keys, y.keys) >= fewestForAChange, x.registered && y.registered
-			onlyDeletes := x.anyValue && !y.anyValue
-			if inUse && !read && !a.SameShape(b) && (tookOver(x, y) || onlyDeletes) {
+			inUse, onlyDeletes := min(x.keys, y.keys) >= fewestForAChange, x.anyValue && !y.anyValue
+			if inUse && a.Reshapes(b) && (tookOver(x, y) || onlyDeletes) {
 				return []Doubt{{Forms: [2]string{a.Name, b.Name}, Reshaped: true}}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keyplace/keyplace/core"
+	"github.com/keyplace/keyplace/registry"
 )
 
 // MaxForms is how many forms a Reader tells apart. The last two stand for all the rest.
@@ -21,13 +22,19 @@ type Form struct {
 	ID       core.SchemaID // zero if the form stands for many ids
 	Type     string        // the name of the schema in Connect's envelope, if it has one
 	Members  string        // the names in its JSON, sorted
+
+	// Schema is nil unless a schema was given that reads the keys.
+	Schema *registry.Description
 }
 
-// SameShape reports false if keys that stand for one thing would have different identities in the two forms.
-func (f *Form) SameShape(other *Form) bool {
+// Reshapes reports that keys which stand for one thing may have different identities in the two forms.
+func (f *Form) Reshapes(other *Form) bool {
+	if a, b := f.Schema, other.Schema; a != nil && b != nil { // a new field matches only where it holds its default
+		return a.Name == b.Name && len(a.Columns) != len(b.Columns)
+	}
 	binary := func(f *Form) bool { return f.Framed && f.Members == "" }
 	renamed := f.Type != other.Type && f.Type != "" && other.Type != ""
-	return f.Members == other.Members && binary(f) == binary(other) && !renamed
+	return f.Members != other.Members || binary(f) != binary(other) || renamed
 }
 
 // traits are all that makes one key's form.

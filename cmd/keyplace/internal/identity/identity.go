@@ -72,6 +72,10 @@ func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) 
 	if t.framed && r.schemas != nil {
 		s.Registered, err = r.askRegistry(t.id, key, headers)
 	}
+	if s.Registered != nil && s.Form.Schema == nil {
+		schema, _ := r.schemas.Describe(key, headers) // it has just read the key
+		s.Form.Schema = &schema
+	}
 	return s, err
 }
 
