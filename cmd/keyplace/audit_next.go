@@ -48,6 +48,8 @@ func (a auditAdvice) afterAudit(r audit.Result) string {
 		return "if order by key or compaction matters, place records by their key, and weigh the move: " + a.command(r, "plan", "--to", core.Java.At(len(r.Load)).String())
 	case r.SkewCause != nil:
 		return "no count or hash spreads one key, so have the producers give those records other keys."
+	case r.Expect != nil && r.Expect.Checked == 0:
+		return "if order by key, compaction or a join matters, have the producers set keys."
 	case r.Verdict == audit.Inconclusive && r.Keyed() == 0:
 		return "nothing: no record has a key to place it by."
 	case r.Expect != nil:

@@ -36,7 +36,10 @@ func (a auditAdvice) commandForRow(row overview.Row) string {
 
 func (a auditAdvice) afterOverview(found overview.Overview, set rules.Set, f *overviewFlags) string {
 	brokenJoin := slices.IndexFunc(found.Joins, overview.Join.Broken)
+	anyWriter := slices.ContainsFunc(found.Rows, func(r overview.Row) bool { return len(r.CurrentWriters()) > 0 })
 	switch {
+	case f.rulesToWrite != "" && !anyWriter:
+		return "no topic showed a placement, so write the rules in " + f.rulesToWrite + " yourself."
 	case f.rulesToWrite != "":
 		return "read " + f.rulesToWrite + " and add the joins, then check it: " + a.onCluster("audit", "--rules", f.rulesToWrite)
 	case len(found.Rows) > 0 && found.Rows[0].State() == overview.Broken:
