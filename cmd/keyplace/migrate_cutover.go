@@ -123,6 +123,9 @@ func afterCutover(configs []migrate.Config, result cutover.Result) string {
 		return mendGroups(result.Groups)
 	}
 	next := "start the consumer groups, and every producer, on " + strings.Join(start, ", ") + "."
+	if result.LeftOut != nil {
+		next += " These groups were not moved, and must not start there until they are: " + strings.Join(result.LeftOut, ", ") + "."
+	}
 	if configs[0].Back {
 		return next
 	}

@@ -39,10 +39,11 @@ type Options struct {
 
 // A Result is how far a cut-over came.
 type Result struct {
-	Safe   bool // to switch; if not, a topic or a group has the reason
-	Topics []Topic
-	Groups []groups.Standing
-	Moves  []groups.Move
+	Safe    bool // to switch; if not, a topic or a group has the reason
+	Topics  []Topic
+	Groups  []groups.Standing
+	Moves   []groups.Move
+	LeftOut []string // groups that have not moved, since only others were named
 }
 
 // A Topic is what was done for one migration.
@@ -207,6 +208,21 @@ func (r *run) moveGroups(ctx context.Context) (done bool, err error) {
 	}
 	if active != nil {
 		r.say(fmt.Sprintf("Waiting for these groups to stop: %s.", strings.Join(active, ", ")))
+		return false, nil
 	}
-	return active == nil, nil
+	r.result.LeftOut, err = r.leftOut(ctx, mover)
+	return true, err
+}
+
+func (r *run) leftOut(ctx context.Context, mover *groups.Mover) (names []string, err error) {
+	if r.Groups == nil {
+		return nil, nil
+	}
+	all, err := mover.Standings(ctx, nil, "")
+	for _, s := range all {
+		if !s.Done() && !slices.Contains(r.Groups, s.Group) {
+			names = append(names, s.Group)
+		}
+	}
+	return names, err
 }
