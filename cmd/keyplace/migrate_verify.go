@@ -49,7 +49,7 @@ func afterVerify(config migrate.Config, v verify.Result) string {
 	_, hasRemedy := errors.AsType[migrate.Stop](v.Obstacle)
 	switch {
 	case v.OK():
-		return "stop each consumer group and run migrate groups, or let migrate cutover do the rest."
+		return "stop each consumer group and run migrate groups --all-groups, or let migrate cutover do the rest."
 	case hasRemedy, v.Obstacle != nil && len(v.Faults) == 0:
 		return "a copy would refuse, because " + withRemedy(v.Obstacle).Error() + "."
 	case len(v.Faults) == 0:
