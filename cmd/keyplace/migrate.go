@@ -179,6 +179,7 @@ var remedies = map[migrate.Remedy]string{
 	migrate.RaiseMemory:    "run it again, with a larger --memory",
 	migrate.NamePlacement:  "name it with --from",
 	migrate.Rehash:         "to copy it all the same, give --rehash",
+	migrate.RunVerify:      "run migrate verify, which says how, and what to do",
 }
 
 // withRemedy adds the way out to an error that has one.

@@ -17,6 +17,7 @@ const (
 	RaiseMemory
 	NamePlacement // the source's own could not be found
 	Rehash
+	RunVerify
 )
 
 // A Stop is an error that has a way out. Keys that are out of order are not one: a copy lists those in its result.

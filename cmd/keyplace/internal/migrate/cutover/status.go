@@ -116,7 +116,13 @@ func (s *Status) read(ctx context.Context, m *migrate.Migration, endsBefore topi
 	if c := stored.Checkpoint; c != nil {
 		copied = c.Done.Source.AtLeast(copied)
 		s.Begun, s.Direct = true, tail.FirstDirect != nil
-		s.Verified = stored.Notes.Verified != nil && stored.Notes.Verified.Source != nil && stored.Notes.Verified.Source.Reaches(c.Done.Source)
+		switch last := stored.Notes.Verified; {
+		case last == nil:
+		case last.Source != nil:
+			s.Verified = last.Source.Reaches(c.Done.Source)
+		case s.Problem == nil:
+			s.Problem = migrate.Stopf(migrate.RunVerify, "the last verify found that topic %s differs from %s", m.Into.Name, m.From.Name)
+		}
 		if time.Since(stored.Written) < stored.Lease() {
 			s.Owner = stored.Owner
 		}
