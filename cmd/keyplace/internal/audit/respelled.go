@@ -77,7 +77,9 @@ func (c *comparison) keyForms(respelled [identity.MaxForms]bool) (forms []KeyFor
 			forms = append(forms, KeyForm{form.Name, use.records, use.from, use.until, form.Framed, form.ID, respelled[i]})
 		}
 	}
-	slices.SortFunc(forms, func(a, b KeyForm) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(forms, func(a, b KeyForm) int {
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.SchemaID.ID, b.SchemaID.ID), cmp.Compare(a.Name, b.Name))
+	})
 	return forms
 }
 

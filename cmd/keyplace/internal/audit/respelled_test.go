@@ -95,6 +95,16 @@ func TestAKeyInANewSpellingIsSplitAndItsTombstonesMiss(t *testing.T) {
 	}
 }
 
+func TestWithoutTimestampsTheGreaterIDIsTheNewer(t *testing.T) {
+	h := empty().values(0, 20, avroLong(9, ""), avroLong(10, ""))
+	for i := range h.records {
+		h.records[i].Timestamp = record.Unknown
+	}
+	if forms := h.audit(t, 12).KeyForms; len(forms) != 2 || forms[1].SchemaID.ID != 10 {
+		t.Errorf("the forms are %v", forms)
+	}
+}
+
 func TestTheIDMovesToAHeader(t *testing.T) {
 	bare := func(n int) string { return avroLong(7, "")(n)[5:] }
 	h := empty().values(0, 100, avroLong(7, "")).values(0, 100, bare)
