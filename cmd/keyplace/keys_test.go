@@ -176,6 +176,14 @@ func TestAnOpenTransactionHidesWhatFollowsIt(t *testing.T) {
 	r.run(0, "audit -b --all-topics", `^orders +fine in sample`)
 }
 
+func TestLocateWarnsOfTextForKeysWithASchema(t *testing.T) {
+	r := newKeysRig(t)
+	r.produce("orders", 10, byJava, avroID(7))
+	r.run(0, `locate -b -t orders --schema-registry {"id":1}`, `^keyplace: .* give --key-encoding avro$`)
+	r.produce("names", 10, byJava, keyText("k%d"))
+	r.run(0, "locate -b -t names --schema-registry k1", `\Ajava@12 `)
+}
+
 func TestAuditReadsColumnsByTheirSchema(t *testing.T) {
 	r := newKeysRig(t)
 	r.produce("orders", 100, func(_ *kgo.Record, n int) int32 { return byScheme("spark:bigint")(keyText("%d")(n), n) }, avroID(7), avroID(7))

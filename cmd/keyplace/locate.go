@@ -85,6 +85,9 @@ func (f *locateFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if len(args) > 0 && !cmd.Flags().Changed("key-encoding") {
+		warnOfText(cmd, t, schemas)
+	}
 
 	locator := locate.Locator{Placements: placements, Explain: *f.explain}
 	out := report.NewLocations(cmd.OutOrStdout(), placements, *f.json, *f.explain)

@@ -190,3 +190,13 @@ func (f *keyFlags) newestSchema(cmd *cobra.Command, t *topic.Topic, schemas *reg
 	}
 	return newest, err
 }
+
+// warnOfText is for keys given as text, which are not those of a topic whose keys have a schema.
+func warnOfText(cmd *cobra.Command, t *topic.Topic, schemas *registry.Schemas) {
+	if t == nil || schemas == nil {
+		return
+	}
+	if newest, _, _ := locate.NewestSchemas(cmd.Context(), t, schemas); newest != nil { // a failure costs only the warning
+		cmd.PrintErrf("keyplace: the keys of topic %s have a schema, and these are taken as text: give --key-encoding %s\n", t.Name, newest.Encoding)
+	}
+}
