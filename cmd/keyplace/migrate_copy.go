@@ -100,6 +100,8 @@ It exits 1 if some keys' order cannot be kept or decided.`,
 	return cmd
 }
 
+const rewriteKeys = "write each key's right value again, since its last record in the target may not be its newest."
+
 func copyAdvice(config migrate.Config, copied copier.Result) (a report.Guidance) {
 	switch {
 	case copied.Stopped && copied.Examples[len(copied.Examples)-1].Written:
@@ -109,7 +111,7 @@ func copyAdvice(config migrate.Config, copied copier.Result) (a report.Guidance)
 	case copied.DryRun:
 		a.Next = "migrate cutover, or migrate copy without --dry-run."
 	case copied.Conflicts > 0:
-		a.Next = "write each key's right value again, since its last record in the target may not be its newest. Then migrate verify --any-order."
+		a.Next = rewriteKeys + " Then migrate verify --any-order."
 	case copied.Interrupted || copied.Held != nil || copied.Deferred > 0:
 		a.Next = "migrate copy again."
 	default:

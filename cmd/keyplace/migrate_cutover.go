@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -123,6 +124,9 @@ func afterCutover(configs []migrate.Config, result cutover.Result) string {
 		return mendGroups(result.Groups)
 	}
 	next := "start the consumer groups, and every producer, on " + strings.Join(start, ", ") + "."
+	if slices.ContainsFunc(result.Topics, func(t cutover.Topic) bool { return t.Copied.Conflicts > 0 }) {
+		next = rewriteKeys + " Then " + next
+	}
 	if result.LeftOut != nil {
 		next += " These groups were not moved, and must not start there until they are: " + strings.Join(result.LeftOut, ", ") + "."
 	}

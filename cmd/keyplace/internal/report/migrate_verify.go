@@ -93,7 +93,8 @@ func (p *page) verdict(m migrate.Config, v verify.Result) {
 		same = "latest value or deletion"
 	}
 	if v.OK() {
-		p.line("Verified: every key is in its partition of %s under %s, with the same %s.", m.Into.Name, m.Placement, same)
+		except := either(m.AnyOrder, " Order between partitions, or against direct writes, was not checked.", "")
+		p.line("Verified: every key is in its partition of %s under %s, with the same %s.%s", m.Into.Name, m.Placement, same, except)
 	}
 }
 
