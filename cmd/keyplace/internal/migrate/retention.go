@@ -26,8 +26,11 @@ func (m *Migration) OverwritesTimestamps() bool {
 func (m *Migration) CheckRetention() error {
 	source, target := m.Source.Settings, m.Target.Settings
 	keepsLess := func(setting, want string) error {
-		return fmt.Errorf("topic %s keeps less than %s, and would lose copied records: change its %s from %s to %s",
-			m.Into.Name, m.From.Name, setting, target[setting], want)
+		change := fmt.Sprintf("change its %s from %s to %s", setting, target[setting], want)
+		if setting == "cleanup.policy" && !target.Expires() { // on the way back, it holds records of any age
+			change = "first set its retention.ms and retention.bytes to -1, so that nothing expires, and then " + change
+		}
+		return fmt.Errorf("topic %s keeps less than %s, and would lose copied records: %s", m.Into.Name, m.From.Name, change)
 	}
 	spelled := func(limit int64) string {
 		if limit == topic.Unlimited {
