@@ -93,6 +93,9 @@ func (f *groupFlags) sparkOffsets(cmd *cobra.Command, configs []migrate.Config) 
 
 // move moves none of the named groups unless it can move them all.
 func (f *groupFlags) move(cmd *cobra.Command, mover *groups.Mover, configs []migrate.Config, clearProgress func(), asJSON bool) error {
+	if err := mover.CheckTargets(cmd.Context()); err != nil {
+		return err
+	}
 	standings, err := mover.Standings(cmd.Context(), f.names, f.rename)
 	if err != nil {
 		return err

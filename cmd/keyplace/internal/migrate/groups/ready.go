@@ -28,6 +28,20 @@ func (t *movingTopic) readBounds(ctx context.Context) (err error) {
 	return err
 }
 
+// CheckTargets fails if one holds records but no progress of this migration,
+// since the groups that have been moved would then seem to have found it by themselves.
+func (mv *Mover) CheckTargets(ctx context.Context) error {
+	for _, t := range mv.topics {
+		if t.Target == nil || t.stored.Checkpoint != nil {
+			continue
+		}
+		if err := t.CheckUnused(ctx, t.stored); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // awaitCopy returns once the copy has all that the source had when it was
 // called. It waits for a copy that is running, and fails if there is none.
 func (t *movingTopic) awaitCopy(ctx context.Context) error {

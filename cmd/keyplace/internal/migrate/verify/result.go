@@ -42,7 +42,7 @@ type Result struct {
 	Faults   map[Fault]int64
 	Examples []Difference
 
-	// Obstacle is why a copy could not catch up, if it is behind and could not.
+	// Obstacle is why a copy could not catch up, if the topics differ and it could not.
 	Obstacle error
 }
 

@@ -85,6 +85,8 @@ func Run(ctx context.Context, config migrate.Config, onlyNew bool) (Result, erro
 		return Result{}, v.result.Obstacle
 	case v.result.Obstacle == nil && v.result.Behind():
 		v.result.Obstacle = v.Obstacle(ctx, stored, tail, source)
+	case !v.result.OK() && stored.Checkpoint == nil && stored.SameTopics: // it was copied in another way than was compared
+		v.result.Obstacle = v.CheckUnused(ctx, stored)
 	case v.result.OK():
 		if err := v.checkNoneMissed(ctx, stored, tail, source); err != nil {
 			return Result{}, err
