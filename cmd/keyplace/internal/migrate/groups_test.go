@@ -163,3 +163,23 @@ func TestACutoverVerifiesWhatWasWrittenWhileItWaitedForAGroup(t *testing.T) {
 		t.Errorf("the cut-over gave %+v, %v", result, err)
 	}
 }
+
+// The new topic still has a copy that the group has not read, but the old one has lost its original.
+func TestTheWayBackRefusesToSkipWhatTheOldTopicHasLost(t *testing.T) {
+	for retention, wantRefusal := range map[string]bool{"-1": true, "60000": false} { // the record is an hour old
+		t.Run(retention, func(t *testing.T) {
+			r := begun(t, "retention.ms="+retention)
+			r.Commit("g", "a", 0, 0)
+			_, err := r.move("g")
+			kafkatest.Check(t, err)
+			_, err = r.Admin.DeleteRecords(t.Context(), kadm.Offsets{"a": {0: {Topic: "a", At: 1}}})
+			kafkatest.Check(t, err)
+			r.turnRound()
+			r.mustCopy()
+			move, err := r.move("g")
+			if refused := err != nil && strings.Contains(err.Error(), "unread records"); refused != wantRefusal {
+				t.Errorf("got %+v, %v", move, err)
+			}
+		})
+	}
+}

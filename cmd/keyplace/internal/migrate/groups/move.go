@@ -74,7 +74,7 @@ func (mv *Mover) Move(ctx context.Context, s Standing, dryRun bool) (Move, error
 	for _, t := range mv.toMove(&s) {
 		translated, err := t.translate(ctx, s.onSource.offsets[t.From.Name], s.onTarget.offsets[t.Into.Name])
 		if err != nil {
-			return move, err
+			return move, fmt.Errorf("group %s: %w", s.Group, err)
 		}
 		move.add(t.Into.Name, translated)
 		for p, at := range translated.offsets {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/migrate"
 	"github.com/keyplace/keyplace/cmd/keyplace/internal/topic"
@@ -32,7 +33,7 @@ type backlog struct {
 // a copy of a record that it has not read, a record of the target's own that it
 // has not read, and the end of the copies. It has read all that is below floor.
 func (t *movingTopic) translate(ctx context.Context, offsets, floor Offsets) (translation, error) {
-	b, err := t.readBacklog(ctx, offsets)
+	b, err := t.readBacklog(ctx, offsets, floor)
 	if err != nil {
 		return translation{}, err
 	}
@@ -51,12 +52,23 @@ func (t *movingTopic) translate(ctx context.Context, offsets, floor Offsets) (tr
 		translated, found, err = t.scanTarget(ctx, b, t.targetBounds.Start, floor)
 	}
 	if err == nil && found < b.originals && t.Target.Settings.Expires() && slices.Max(t.targetBounds.Start) > 0 {
-		err = fmt.Errorf("retention may have removed unread records from topic %s: let the reader drain topic %s first", t.Into.Name, t.From.Name)
+		err = t.unreadRemoved()
 	}
 	return translated, err
 }
 
-func (t *movingTopic) readBacklog(ctx context.Context, offsets Offsets) (*backlog, error) {
+func (t *movingTopic) unreadRemoved() error {
+	return fmt.Errorf("retention may have removed unread records from topic %s: let the reader drain topic %s first", t.Into.Name, t.From.Name)
+}
+
+// hasLost reports whether the target has removed a record of its own that a reader has yet to read, and that has not expired.
+func (t *movingTopic) hasLost(own migrate.Original, floor Offsets) bool {
+	removed := t.Target.Settings.Expires() && own.Offset < t.targetBounds.Start.At(own.Partition)
+	expired := time.Now().UnixMilli()-own.Timestamp > t.Source.Settings.Retention("retention.ms")
+	return removed && !expired && own.Offset >= floor[int32(own.Partition)]
+}
+
+func (t *movingTopic) readBacklog(ctx context.Context, offsets, floor Offsets) (*backlog, error) {
 	source, copied := t.sourceBounds, t.stored.Checkpoint.Done.Source
 	b := &backlog{next: make(topic.Offsets, len(source.End)), oldest: math.MaxInt64} // with no offset, it has read nothing
 	for p, offset := range offsets {
@@ -71,6 +83,9 @@ func (t *movingTopic) readBacklog(ctx context.Context, offsets Offsets) (*backlo
 	targetMark := migrate.MarkOf(t.Target)
 	err := t.Read(ctx, "reading the source", t.Source, topic.Cursors(b.next.AtLeast(source.Start), source.Stable), func(r *record.Record) error {
 		if own, returned := targetMark.Read(r); returned {
+			if t.hasLost(own, floor) {
+				return t.unreadRemoved()
+			}
 			b.addReturned(own)
 		} else if r.Offset < copied.At(r.Partition) {
 			b.originals++
