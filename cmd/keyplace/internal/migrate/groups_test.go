@@ -45,9 +45,9 @@ func (r *rig) wantOffset(want int64) {
 	}
 }
 
-// join returns an active member of a group.
-func (r *rig) join(group, topic string) *kgo.Client {
-	member := r.Client(kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit())
+// join returns an active member of group g.
+func (r *rig) join(topic string) *kgo.Client {
+	member := r.Client(kgo.ConsumerGroup("g"), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit())
 	kafkatest.Check(r.t, member.PollFetches(r.t.Context()).Err())
 	return member
 }
@@ -58,14 +58,14 @@ func TestACutoverWaitsForAGroupThatIsActiveOnAnotherTopic(t *testing.T) {
 	r.Create("other", 1)
 	r.put("other", "0:x@1")
 	r.Commit("g", "a", 0, 0)
-	r.mustCutOver(r.join("g", "other").Close)
+	r.mustCutOver(r.join("other").Close)
 	r.wantOffset(0)
 }
 
 func TestTheWayBackLeavesAGroupThatIsBackAlready(t *testing.T) {
 	r := begun(t)
 	r.Commit("g", "b", 1)
-	r.join("g", "a")
+	r.join("a")
 	r.turnRound()
 	r.mustCutOver(func() { t.Fatal("it waits for the group") })
 }
@@ -138,7 +138,7 @@ func TestTheWayBackDoesNotPassOnWhatAGroupSkippedInTheNewTopic(t *testing.T) {
 	r.Commit("g", "b", 1)
 	r.put("b", "0:d@2")
 	r.turnRound()
-	r.mustCutOver(r.join("g", "b").Close)
+	r.mustCutOver(r.join("b").Close)
 	r.wantOffset(0)
 	r.turnRound()
 	if move, err := r.move("g"); err == nil {
@@ -151,7 +151,7 @@ func TestACutoverVerifiesWhatWasWrittenWhileItWaitedForAGroup(t *testing.T) {
 	r := newRig(t, 1)
 	r.Placement = core.Java.At(3)
 	r.put("a", "0:k@1")
-	member := r.join("g", "a")
+	member := r.join("a")
 	say := func(text string) {
 		if strings.Contains(text, "Waiting for these groups") {
 			r.put("b", "1:1@2") // Java puts "1" in partition 0 of 3
