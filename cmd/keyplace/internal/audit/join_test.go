@@ -57,6 +57,8 @@ func TestCoPartitionedMeansThatAJoinWorks(t *testing.T) {
 		{HashesDiffer, []Outcome{topic("spark:bigint@12", text("%d")), topic("spark/json:id int@12", text(`{"id":%d}`))}},
 		{SpellingsDiffer, []Outcome{topic("java@12", id7), topic("java@12", id8)}},
 		{SpellingsDiffer, []Outcome{java, topic("java@12", text(`"user-%d"`))}},
+		{SpellingsDiffer, []Outcome{topic("java@12", text("%d")), topic("java@12", long(0))}},
+		{KeysMeet, []Outcome{topic("spark:bigint@12", text("%d")), topic("spark/bigendian:bigint@12", long(0))}},
 		{NoOnePlacement, []Outcome{java, topic("java@12", user, text(`"user-%d"`))}},
 		{NoOnePlacement, []Outcome{java, placed(func([]byte) int { roundRobin++; return roundRobin % 12 }, 12, 0, 100, user, user, user)}},
 		{NotRead, []Outcome{java, java, unread}},

@@ -77,6 +77,8 @@ func TestAKeyInANewSpellingIsSplitAndItsTombstonesMiss(t *testing.T) {
 		"Glue":           {glue("a"), glue("b")},
 		"quotes":         {text("user-%d"), text(`"user-%d"`)},
 		"UUID case":      {text("%08d-9c0b-4ef8-bb6d-6bb9bd380a11"), text("%08d-9C0B-4EF8-BB6D-6BB9BD380A11")},
+		"text to long":   {text("%d"), long(0)},
+		"int to long":    {func(n int) string { return long(0)(n)[4:] }, long(0)},
 		"field order":    {text(`{"a":%d,"b":"x"}`), text(`{"b":"x","a":%d}`)},
 		"spacing":        {text(`{"a":%d}`), text(`{"a": %d}`)},
 		"envelope":       {text(`{"schema":{"type":"struct","name":"Key"},"payload":{"a":%d}}`), text(`{"a":%d}`)},

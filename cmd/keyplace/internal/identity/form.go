@@ -45,12 +45,13 @@ type traits struct {
 	quoted, escapes bool
 	upperCase       bool // of a UUID
 	spaces          int
+	width           int    // of a big-endian number
 	schema          []byte // in Connect's envelope
 	layout          []byte // the JSON without its values
 }
 
 func (t *traits) plain() bool {
-	return !t.framed && !t.quoted && !t.upperCase && t.schema == nil && len(t.layout) == 0
+	return !t.framed && !t.quoted && !t.upperCase && t.width == 0 && t.schema == nil && len(t.layout) == 0
 }
 
 // appendTo appends bytes that are equal for equal traits.
@@ -61,7 +62,7 @@ func (t *traits) appendTo(dst []byte) []byte {
 			dst[len(dst)-1] = 1
 		}
 	}
-	dst = append(t.id.AppendPrefix(dst), byte(t.spaces), byte(t.spaces>>8))
+	dst = append(t.id.AppendPrefix(dst), byte(t.width), byte(t.spaces), byte(t.spaces>>8))
 	return append(append(append(dst, t.schema...), 0), t.layout...)
 }
 
@@ -84,6 +85,7 @@ func (t *traits) name() string {
 	addIf(t.inHeader, "in a header")
 	addIf(t.compressed, "compressed")
 	addIf(t.upperCase, "UUID in upper case")
+	addIf(t.width > 0, "big-endian number of %d bytes", t.width)
 	addIf(t.quoted, "in quotes")
 	addIf(t.schema != nil, "%s", strings.TrimSpace(fmt.Sprintf("Connect's envelope %.80s", schemaName(t.schema))))
 	addIf(len(t.layout) > 0, "JSON %.120s", t.layout)

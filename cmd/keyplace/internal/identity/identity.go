@@ -1,7 +1,7 @@
 // Package identity reads a key through the way in which it is spelled: a schema
 // registry's prefix or header, Kafka Connect's envelope, the order and spacing of
-// JSON, quotes, and a UUID's letter case. Kafka hashes and compacts by bytes, so to
-// it each spelling is another key.
+// JSON, quotes, a number's encoding, and a UUID's letter case. Kafka hashes and
+// compacts by bytes, so to it each spelling is another key.
 package identity
 
 import (
@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/keyplace/keyplace/core"
 	"github.com/keyplace/keyplace/registry"
@@ -64,6 +65,9 @@ func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) 
 		s.Identity = identity
 	} else if text, isString := avroString(s.Identity); isString && t.framed {
 		s.Identity = text
+	} else if number, isSmall := smallNumber(key); isSmall && !t.framed {
+		r.body = strconv.AppendUint(r.body[:0], uint64(number), 10)
+		s.Identity, t.width = r.body, len(key)
 	}
 	if !t.framed && isUpperCaseUUID(s.Identity) {
 		s.Identity, t.upperCase = bytes.ToLower(s.Identity), true
@@ -82,6 +86,15 @@ func (r *Reader) Read(key []byte, headers core.Headers) (s Spelling, err error) 
 // startsPlainly spares most keys all further work.
 func startsPlainly(key []byte) bool {
 	return core.Framing(key[0]) > core.FramedByGlue && key[0] != '{' && key[0] != '[' && key[0] != '"'
+}
+
+// smallNumber reads an int or a long below 2^24, as Kafka's serializers write it.
+// A greater one could as well be text, or a key with a schema's id.
+func smallNumber(key []byte) (number uint32, ok bool) {
+	if len(key) != 4 && len(key) != 8 || len(bytes.TrimLeft(key, "\x00")) > 3 {
+		return 0, false
+	}
+	return binary.BigEndian.Uint32(key[len(key)-4:]), true
 }
 
 // isUpperCaseUUID reports a UUID with any capital. Swift and SQL Server print them so, and Java and Go do not.
