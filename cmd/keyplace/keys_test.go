@@ -132,6 +132,19 @@ func keysApart(count int, a, b keyMaker) (apart int) {
 	return apart
 }
 
+// The old topic has its values under schema 7, so a tombstone that returns under 9 would delete nothing.
+func TestBackRefusesToReturnKeysUnderANewSchema(t *testing.T) {
+	r := newKeysRig(t)
+	const topics = " -b -t orders --schema-registry --to-suffix -v2 --quiet 1ms"
+	r.produce("orders", 100, byJava, avroID(7))
+	r.run(0, "migrate cutover --to java@12 --to-key-schema 9"+topics)
+	r.run(0, "migrate back"+topics, "safe to switch") // there is nothing to return
+
+	r.produce("orders-v2", 20, byJava, avroID(9).deleted)
+	r.run(2, "migrate back"+topics, `would go back with their keys under schema 9.*--rehash`)
+	r.run(0, "migrate back --rehash"+topics, "Copied 20 records")
+}
+
 func TestAuditFindsANewSchemaID(t *testing.T) {
 	r := newKeysRig(t)
 	r.produce("orders", 100, byJava, avroID(7))

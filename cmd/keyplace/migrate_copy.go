@@ -18,7 +18,6 @@ import (
 // copyFlags are those of every step that copies.
 type copyFlags struct {
 	copier.Options
-	rehash bool
 	listen listenFlag
 }
 
@@ -28,9 +27,7 @@ func newCopyFlags(cmd *cobra.Command, migration *migrationFlags) *copyFlags {
 	cmd.Flags().DurationVar(&f.Lease, "lease", 10*time.Second, "how long this copy may be silent before another takes over")
 	f.listen.addTo(cmd)
 	migration.withAnyOrder(cmd, "copy even the keys whose order across partitions cannot be kept or decided")
-	if !migration.goingBack {
-		cmd.Flags().BoolVar(&f.rehash, "rehash", false, "copy even if that scatters records which the source keeps together")
-	}
+	cmd.Flags().BoolVar(&f.Rehash, "rehash", false, "copy even if that scatters records which the source keeps together")
 	return f
 }
 
@@ -39,9 +36,7 @@ func (f *copyFlags) options(cmd *cobra.Command) (copier.Options, error) {
 		return f.Options, errors.New("--rate must not be negative, and --lease must be at least 100ms")
 	}
 	f.OnConflicts = func(conflicts []copier.Conflict) error { return report.OutOfOrder(cmd.ErrOrStderr(), conflicts) }
-	if !f.rehash {
-		f.BeforeFirstCopy = refuseScattering
-	}
+	f.RefuseScattering = refuseScattering
 	return f.Options, nil
 }
 

@@ -49,6 +49,9 @@ func (s *Session) copyRanges(ctx context.Context, ranges sourceRanges) error {
 	if err := s.checkCollisions(ctx, ranges, found); err != nil {
 		return err
 	}
+	if err := s.checkReturningKeys(ctx, ranges, found); err != nil {
+		return err
+	}
 	var plan schedule
 	defer plan.close()
 	if err := s.checkOrder(ctx, ranges, found, &plan); err != nil {

@@ -30,11 +30,12 @@ import (
 // Options tune a Session.
 type Options struct {
 	DryRun bool
+	Rehash bool          // copy even if that scatters records which belong together
 	Rate   int           // records a second, or 0
 	Lease  time.Duration // how long this copy may be silent before another takes over
 
-	// BeforeFirstCopy may refuse a migration that has not begun.
-	BeforeFirstCopy func(context.Context, *migrate.Migration) error
+	// RefuseScattering is asked before a migration's first copy, unless Rehash is set.
+	RefuseScattering func(context.Context, *migrate.Migration) error
 	// OnConflicts is told of keys that are out of order before the progress moves
 	// past them, since a run that resumes after a crash cannot know of them.
 	OnConflicts func([]Conflict) error
@@ -75,8 +76,8 @@ func Open(ctx context.Context, config migrate.Config, options Options) (*Session
 	if err == nil && m.Target != nil {
 		err = s.checkTarget(ctx, stored)
 	}
-	if err == nil && stored.Checkpoint == nil && s.BeforeFirstCopy != nil {
-		err = s.BeforeFirstCopy(ctx, m)
+	if err == nil && stored.Checkpoint == nil && !s.Rehash && s.RefuseScattering != nil {
+		err = s.RefuseScattering(ctx, m)
 	}
 	switch {
 	case err != nil:
