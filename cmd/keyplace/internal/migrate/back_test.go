@@ -103,3 +103,33 @@ func TestASecondWayBackOwesNothingToTheFirst(t *testing.T) {
 		r.mustCopy()
 	}
 }
+
+// An application that retries a record may write it again with all its headers, the origin too.
+func TestARepublishedRecordIsNotLeftBehind(t *testing.T) {
+	for _, turns := range []int{0, 1} { // into the new topic, and after the way back into the old one
+		t.Run(fmt.Sprint(turns), func(t *testing.T) {
+			r := begun(t)
+			for range turns {
+				r.put("b", "0:direct@2")
+				r.turnRound()
+				r.mustCopy()
+			}
+			copies := r.Read(r.Into.Name)
+			r.Write(r.Into.Name, &kgo.Record{Key: []byte("k"), Value: []byte("again"), Headers: copies[len(copies)-1].Headers})
+			r.turnRound()
+			r.wantRefused("would be left behind")
+		})
+	}
+}
+
+func TestTheWayBackLeavesAStrayBatchBehind(t *testing.T) {
+	r := newRig(t, 1)
+	r.put("a", "0:a@1 0:b@2")
+	late := r.stall()
+	r.mustCopy()
+	r.deliverForgotten(late)
+	r.put("b", "0:direct@3")
+	r.turnRound()
+	r.mustCopy()
+	r.wantValues("", "1 2 3")
+}

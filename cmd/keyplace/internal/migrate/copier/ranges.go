@@ -49,7 +49,7 @@ func (s *Session) copyRanges(ctx context.Context, ranges sourceRanges) error {
 	if err := s.checkCollisions(ctx, ranges, found); err != nil {
 		return err
 	}
-	if err := s.checkReturningKeys(ctx, ranges, found); err != nil {
+	if err := s.checkReturning(ctx, ranges, found); err != nil {
 		return err
 	}
 	var plan schedule

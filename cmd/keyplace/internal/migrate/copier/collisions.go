@@ -39,17 +39,3 @@ func (s *Session) collision(ctx context.Context, one, other ordering.Origin) err
 	return fmt.Errorf("topic %s: two keys would become one under schema %d, which lacks a field that tells them apart: %s and %s",
 		s.m.From.Name, s.m.KeySchema, describe(one), describe(other))
 }
-
-// checkReturningKeys refuses to take keys back under the new schema that the forward copy gave them:
-// to Kafka they are other keys than those in the old topic, which they would neither replace nor delete.
-func (s *Session) checkReturningKeys(ctx context.Context, ranges sourceRanges, found *survey) error {
-	if !s.m.Back || s.Rehash || found.records == 0 || ranges.finishesRound() {
-		return nil
-	}
-	forward, err := s.m.Opposite(ctx)
-	if err != nil || forward.Checkpoint == nil || forward.Checkpoint.KeySchema == 0 {
-		return err
-	}
-	return migrate.Stopf(migrate.Rehash, "records of topic %s would go back with their keys under schema %d, and in %s would neither replace nor delete those under another",
-		s.m.From.Name, forward.Checkpoint.KeySchema, s.m.Into.Name)
-}
