@@ -159,6 +159,9 @@ func TestDecodingNeverGivesAnotherValueThanSpark(t *testing.T) {
 				continue
 			}
 			listed := strings.Split(spellings, "|")
+			if typ == "timestamp" {
+				listed = append(listed, "12:00:00Z") // Spark takes it for today, so no vector can record it
+			}
 			keys := append(asKeys(listed), mutations(append(listed, plainSpellings(typ)...), 2000)...)
 			check(t, awkward(s.cast(t, typ, keys)))
 			if !fromJSONTakes(typ) {
