@@ -93,9 +93,9 @@ func BenchmarkFollow(b *testing.B) {
 // to switch, with a producer that runs to the last and a group to move.
 func BenchmarkCutover(b *testing.B) {
 	const quiet = 5 * time.Second // the default
+	const lag = 20_000            // in each partition, at any scale: moving a group reads its backlog
 	c := harness.Cluster(b)
-	source, records := fill(b, c, 12, kgo.StickyKeyPartitioner(nil))
-	c.Commit(source+"-group", source, slices.Repeat([]int64{int64(records / 13)}, 12)...)
+	source, _ := fill(b, c, 12, kgo.StickyKeyPartitioner(nil))
 	m := &migration{b: b, from: c, into: c, source: source, partitions: 24}
 	m.newTarget()
 	defer m.deleteTarget()
@@ -115,6 +115,13 @@ func BenchmarkCutover(b *testing.B) {
 	wait := startUntil(b, m.step("cutover"), "Waiting until")
 	close(verified)
 	quietFrom := <-stopped
+	ends, err := c.Admin.ListEndOffsets(b.Context(), source)
+	kafkatest.Check(b, err)
+	committed := make([]int64, 12)
+	for p, end := range ends[source] {
+		committed[p] = end.Offset - lag
+	}
+	c.Commit(source+"-group", source, committed...)
 	wait()
 	b.ReportMetric(float64(time.Since(quietFrom)-quiet), "ns/op")
 }
